@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# Compiler flags, and the recipes that every part shares.
+
+BUILD ?= build
+OBJ := $(BUILD)/obj
+GEN := $(BUILD)/gen
+ALL_TARGETS :=
+
+CFLAGS ?= -O2 -g
+WERROR ?= -Werror
+PKG_CONFIG ?= pkg-config
+
+SANITIZERS_address := address,undefined
+SANITIZERS_thread := thread
+ifdef SANITIZE
+SANITIZERS := $(or $(SANITIZERS_$(SANITIZE)),$(error SANITIZE is either address or thread))
+SANITIZE_FLAGS := -fsanitize=$(SANITIZERS) -fno-sanitize-recover=all -fno-omit-frame-pointer
+endif
+
+WARNINGS := -Wall -Wextra $(WERROR) -Wno-unused-parameter
+ALL_CPPFLAGS := -D_GNU_SOURCE -DKMPI_RELEASE='"$(VERSION)"' -I. -Ilib/core/platform -I$(GEN) \
+	$(CPPFLAGS)
+ALL_CFLAGS := -std=gnu11 $(WARNINGS) -pthread -fPIC -fvisibility=hidden -fno-plt \
+	$(SANITIZE_FLAGS) $(CFLAGS)
+ALL_LDFLAGS := -pthread -Wl,--as-needed -Wl,-z,relro $(SANITIZE_FLAGS) $(CFLAGS) $(LDFLAGS)
+
+ifeq ($(V),1)
+step = mkdir -p $(@D) &&
+else
+step = @printf '  %-7s %s\n' $(1) $@ && mkdir -p $(@D) &&
+endif
+
+sources = $(sort $(if $(wildcard $(1)),$(shell find $(wildcard $(1)) -name '*.c')))
+objects = $(patsubst %.c,$(OBJ)/%.o,$(1))
+
+# Libraries are found relative to what needs them, so that the output can be moved.
+link_inputs = $(filter %.o %.a %.so,$^) $(filter $(addprefix %.so.,0 1 12),$^) \
+	-Wl,-rpath,'$$ORIGIN/$(shell realpath -m --relative-to=$(@D) $(BUILD)/lib)' $(OWN_LIBS)
+
+COMPILE = $(call step,CC) $(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(OWN_CFLAGS) -MMD -MP -c $< -o $@
+LINK_PROGRAM = $(call step,LD) $(CC) $(ALL_LDFLAGS) -o $@ $(link_inputs)
+LINK_LIBRARY = $(call step,LD) $(CC) $(ALL_LDFLAGS) -shared -Wl,-soname,$(@F) -o $@ $(link_inputs)
+COPY = $(call step,COPY) cp -f $< $@
+SYMLINK = $(call step,LINK) ln -sfr $< $@
+
+$(OBJ)/%.o: %.c
+	$(COMPILE)
