@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Groups: ordered sets of the job's ranks, which never change once made. */
+#ifndef KMPI_MPI_GROUP_H
+#define KMPI_MPI_GROUP_H
+
+#include "lib/mpi/frame/object.h"
+
+struct kmpi_mpi_group {
+	struct kmpi_mpi_object object;
+	int size;
+	int rank; /* this process's, or MPI_UNDEFINED */
+	int *by_peer; /* the ranks in order of their peers; NULL if `peers` ascends already */
+	int peers[]; /* each member's rank in the job */
+};
+
+/*
+ * Copies `peers`, which are distinct. The caller gets a user's reference, to hand on or to give to
+ * kmpi_mpi_object_release(). Returns an MPI code.
+ */
+int kmpi_mpi_group_create(const int *peers, int size, struct kmpi_mpi_group **group);
+/* The same, but with one of the library's references, for kmpi_mpi_object_put(). */
+int kmpi_mpi_group_create_held(const int *peers, int size, struct kmpi_mpi_group **group);
+/* MPI_UNDEFINED if the peer is no member. */
+int kmpi_mpi_group_rank_of(const struct kmpi_mpi_group *group, int peer);
+/* MPI_IDENT, MPI_SIMILAR or MPI_UNEQUAL. */
+int kmpi_mpi_group_compare(const struct kmpi_mpi_group *one, const struct kmpi_mpi_group *other);
+
+#endif
