@@ -221,6 +221,12 @@ void kmpi_task_yield(struct kmpi_context *context);
 void kmpi_data_pack(const struct kmpi_data *data, uint64_t offset, void *to, uint64_t size);
 void kmpi_data_unpack(const struct kmpi_data *data, uint64_t offset, const void *from,
 		      uint64_t size);
+/* Copies the first `size` packed bytes. The buffers must not overlap. */
+void kmpi_data_copy(const struct kmpi_data *to, const struct kmpi_data *from, uint64_t size);
+/* The length and address of the contiguous bytes from `offset`, which is less than the size. */
+uint64_t kmpi_data_run(const struct kmpi_data *data, uint64_t offset, uintptr_t *address);
+/* Checks a layout of `bytes` that came from elsewhere. */
+bool kmpi_layout_is_valid(const struct kmpi_layout *layout, uint64_t bytes);
 
 /* Memory shared within a node */
 
