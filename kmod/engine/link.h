@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * The engine as a transport sees it. A link carries frames in order. The transport pulls frames
+ * when it has room and pushes what arrives, holding the engine as any other caller would.
+ */
+#ifndef KMPI_ENGINE_LINK_H
+#define KMPI_ENGINE_LINK_H
+
+#include "engine.h"
+
+/* kmpi_header_payload() bytes of `payload`, starting at `offset`, follow the header. */
+struct kmpi_frame {
+	struct kmpi_list list;
+	struct kmpi_header header;
+	struct kmpi_buffer payload;
+	u64 offset;
+	struct kmpi_work *work; /* owns the payload; NULL when that is the frame's own copy */
+	bool is_sent;
+	u8 small[KMPI_SMALL_PAYLOAD];
+};
+
+/* A frame that is coming in. Its first `keep` bytes go to `sink`, starting at `offset`. */
+struct kmpi_rx {
+	struct kmpi_header header;
+	struct kmpi_buffer sink;
+	u64 offset;
+	u32 size, keep, done;
+	s32 error;
+	struct kmpi_work *work;
+	struct kmpi_window *window;
+};
+
+struct kmpi_link_ops {
+	/* Frames may be waiting: take what there is room for. Comes from kmpi_engine_flush(). */
+	void (*transmit)(struct kmpi_link *link);
+	/*
+	 * Ends the transport: on return it touches no frame, buffer or link again. It abandons any
+	 * kmpi_rx of its own first. With `error` 0, what it has sent must still arrive.
+	 */
+	void (*close)(struct kmpi_link *link, int error);
+
+	/* The rest is for a link that cannot fail, and so has no counts, retention or acks. */
+	bool is_lossless;
+	/* Sends a whole eager frame at once, or returns false. */
+	bool (*inject)(struct kmpi_link *link, const struct kmpi_header *header,
+		       const struct kmpi_buffer *payload);
+	/* Fetches work->length bytes from work->remote_address, then calls kmpi_link_pulled(). */
+	void (*pull)(struct kmpi_link *link, struct kmpi_work *work);
+};
+
+struct kmpi_link {
+	const struct kmpi_link_ops *ops;
+	void *transport;
+	struct kmpi_peer *peer;
+	struct kmpi_link_config config;
+	/* The transport may change these two. Contiguous messages over `pull_limit` are pulled. */
+	u64 eager_limit, pull_limit;
+	s32 error; /* once set, the link carries nothing */
+
+	/* Counted frames, modulo 2^32 */
+	u32 tx_count, tx_acked, tx_released;
+	u32 rx_count, rx_announced;
+	u32 rx_unannounced_bytes;
+	u32 ordered_retained;
+	bool owes_ack, wants_ack, control_is_out;
+	bool is_settled, owes_report, owes_reply; /* once fenced */
+	struct kmpi_list retained;
+	struct kmpi_frame control;
+
+	u64 bytes_sent, bytes_received, bytes_in_flight;
+	u64 rate; /* acked bytes a second while busy; 0 until known */
+	u64 sample_start_ns, sample_ns, sample_bytes;
+
+	struct kmpi_rx rx; /* for kmpi_link_feed() */
+	u32 header_bytes;
+	bool rx_is_open;
+	struct kmpi_list list;
+};
+
+/* -EEXIST for an id that was used or fenced, -EHOSTUNREACH for a peer that is gone. */
+int kmpi_link_add(struct kmpi_engine *engine, const struct kmpi_link_config *config,
+		  const struct kmpi_link_ops *ops, void *transport, struct kmpi_link **link);
+/* Any cause, end of file included. The next flush calls ->close() and starts the recovery. */
+void kmpi_link_fail(struct kmpi_link *link, int error);
+/* Makes the next flush call ->transmit(), as when the transport has room again. */
+void kmpi_link_wake(struct kmpi_link *link);
+/* A heartbeat: sends a frame that the peer's engine will ack. */
+void kmpi_link_ping(struct kmpi_link *link);
+
+/* Sending. A transport may hold many frames, and reports each as sent, in order. */
+
+struct kmpi_frame *kmpi_link_next(struct kmpi_link *link);
+/* The frame may go now, but its payload stays as it is until the peer's ack or ->close(). */
+void kmpi_link_sent(struct kmpi_link *link, struct kmpi_frame *frame);
+/*
+ * The payload cannot be read: it is left out, and both ends get -EFAULT. Only before any of the
+ * header is sent; later, fail the link, and the replay will find out in time.
+ */
+void kmpi_frame_spoil(struct kmpi_frame *frame);
+
+/*
+ * Receiving a byte stream, which may be split anywhere. Returns the bytes taken. That is fewer
+ * than `size` if the link has failed, or else if memory is short: offer the rest again later.
+ */
+size_t kmpi_link_feed(struct kmpi_link *link, const void *bytes, size_t size);
+/*
+ * Fills `direct` with the next contiguous bytes of the payload in progress, so that the transport
+ * can read straight into them. Returns their number, or 0 if the next bytes must be fed.
+ */
+u64 kmpi_link_direct(const struct kmpi_link *link, struct kmpi_buffer *direct);
+/* Reports `size` bytes as written there. After an error, feed the rest, which is dropped. */
+void kmpi_link_landed(struct kmpi_link *link, u32 size, int error);
+
+static inline bool kmpi_link_is_between_frames(const struct kmpi_link *link)
+{
+	return !link->rx_is_open && !link->header_bytes;
+}
+
+/*
+ * Receiving frame by frame. Only DATA frames may be open together on a link, frames end in the
+ * order that they began, and a frame with no payload ends at once. kmpi_rx_begin() takes
+ * rx->header. On -ENOMEM it has done nothing; on another error the link has failed.
+ *
+ * Only payload copies and ATOMIC frames touch the application's memory, and so may sleep. An
+ * EAGER or OFFER frame copies to the receive's buffer or to the engine's own memory.
+ */
+int kmpi_rx_begin(struct kmpi_link *link, struct kmpi_rx *rx);
+void kmpi_rx_copy(struct kmpi_rx *rx, const void *bytes, u32 size);
+void kmpi_rx_end(struct kmpi_link *link, struct kmpi_rx *rx);
+void kmpi_rx_abandon(struct kmpi_link *link, struct kmpi_rx *rx);
+
+/* Ends a pull. After an error, the bytes come as fragments instead. */
+void kmpi_link_pulled(struct kmpi_link *link, struct kmpi_work *work, int error);
+
+#endif

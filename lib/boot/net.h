@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * Reaching peers on other nodes: cards, connections and their return after a failure. A finished
+ * connection becomes a link of the module when context->ring is set, or else of context->engine.
+ * Every call is made with the context held.
+ */
+#ifndef KMPI_BOOT_NET_H
+#define KMPI_BOOT_NET_H
+
+#include "kmod/engine/engine.h"
+
+struct kmpi_context;
+struct kmpi_net;
+
+/* Listens, and publishes this rank's card; a barrier follows. On failure it has printed a line. */
+int kmpi_net_create(struct kmpi_context *context, struct kmpi_net **net);
+/* The engines have closed their links by now. */
+void kmpi_net_destroy(struct kmpi_net *net);
+
+/* From now on keeps the peer connected, or gives it up through kmpi_route_fail(). */
+void kmpi_net_connect(struct kmpi_net *net, int peer);
+/* An event of either engine about a remote peer. The caller is not inside an engine. */
+void kmpi_net_event(struct kmpi_net *net, const struct kmpi_event *event);
+/* Reads the embedded links, at every progress step. Returns 0 when nothing happened. */
+int kmpi_net_poll(struct kmpi_net *net);
+
+/* From the peer's card: its context->node_name, and its host. */
+int kmpi_net_node(struct kmpi_net *net, int peer);
+const char *kmpi_net_host(struct kmpi_net *net, int peer);
+/* The addresses in use, for KMPI_VERBOSE. */
+void kmpi_net_describe(struct kmpi_net *net, char *text, size_t size);
+
+#endif
