@@ -60,6 +60,8 @@ int kmpi_mpi_object_init(struct kmpi_mpi_object *object, enum kmpi_mpi_kind kind
 /* Registers an object that is never freed under a constant, given as KMPI_MPI_NUMBER(MPI_INT). */
 void kmpi_mpi_object_predefine(struct kmpi_mpi_object *object, enum kmpi_mpi_kind kind,
 			       uint32_t handle);
+/* Makes the constant invalid again, as MPI_COMM_WORLD is after MPI_Finalize. */
+void kmpi_mpi_object_withdraw(struct kmpi_mpi_object *object);
 /* The library's own references. These calls ignore NULL and predefined objects. */
 void kmpi_mpi_object_get(struct kmpi_mpi_object *object);
 void kmpi_mpi_object_put(struct kmpi_mpi_object *object);
