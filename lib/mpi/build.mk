@@ -34,17 +34,11 @@ $(LIBMPI): $(call mpi_objects,standard,$(MPI_SOURCES) $(MPI_ENTRIES)) $(COLL_OBJ
 $(LIBMPI_MPICH): $(call mpi_objects,mpich,$(MPI_SOURCES) $(MPI_ENTRIES)) $(COLL_OBJS) $(LIBKMPI)
 	$(LINK_LIBRARY)
 
-# Debian's name for MPICH's library is an empty one that loads the other, so the state exists once.
-MPI_FORWARD = $(call step,LD) $(CC) -shared -nostdlib -Wl,-soname,$(@F) -Wl,--no-as-needed $< \
-	-Wl,--disable-new-dtags,-rpath,'$$ORIGIN' -o $@
-
-$(BUILD)/lib/mpich/libmpich.so.12: $(LIBMPI_MPICH)
-	$(MPI_FORWARD)
-
-$(BUILD)/lib/libmpi_abi.so: $(LIBMPI)
+# Debian's name for MPICH's library. Being the same file, it is loaded once, so its state is too.
+$(BUILD)/lib/mpich/libmpich.so.12 $(BUILD)/lib/mpich/libmpi.so: $(LIBMPI_MPICH)
 	$(SYMLINK)
 
-$(BUILD)/lib/mpich/libmpi.so: $(LIBMPI_MPICH)
+$(BUILD)/lib/libmpi_abi.so: $(LIBMPI)
 	$(SYMLINK)
 
 .PHONY: mpi-objects

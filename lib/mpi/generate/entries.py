@@ -43,7 +43,8 @@ def write_calls(chapters: list[Chapter], implementations: dict[str, Path]) -> st
     for row in (row for chapter in chapters for row in chapter.rows):
         inline = implementations.get(row.implementation, Path()).suffix == ".h"
         if not inline and not row.flag_value("=") and "cast" not in row.flags:
-            parameters = ", ".join(map(callee_parameter, row.arguments)) or "void"
+            extra = ["bool large_call"] * ("large" in row.flags)
+            parameters = ", ".join([*map(callee_parameter, row.arguments), *extra]) or "void"
             lines.append(f"{element_type(row.result or 'int')} {row.implementation}({parameters});")
     return "\n".join(lines) + "\n"
 
@@ -194,6 +195,7 @@ class Entry:
         for condition, failure in self.checks + self.late_checks:
             lines += [f"if ({condition}) {{", f"\terror = {failure};", "\tgoto fail;", "}"]
         if built:
+            self.passed += [str(int(self.large))] * ("large" in self.row.flags)
             call = f"error = {self.row.implementation}({', '.join(self.passed)});"
             lines += [*self.before, call, *self.after, "if (!error)", "\treturn MPI_SUCCESS;"]
         else:
