@@ -36,7 +36,8 @@ struct kmpi_mpi_type {
 	bool committed;
 	bool is_contiguous; /* any number of elements are one run, which starts at true_lb */
 	bool is_one_run; /* one element is */
-	bool has_set_bounds; /* lb and extent come from a resized type, and take no padding */
+	bool has_set_lb; /* by resizing, here or in a part; it then overrides the data's own */
+	bool has_set_ub; /* likewise, and the extent then takes no padding */
 	/* NULL only if the size is 0. It holds no pointers, so its `bytes` can be sent to a peer. */
 	const struct kmpi_layout *layout;
 	MPI_Count true_extent;
@@ -48,6 +49,7 @@ struct kmpi_mpi_type {
 	/* Of named types only. */
 	enum kmpi_mpi_family family;
 	enum kmpi_element element; /* KMPI_ELEMENT_COUNT if no reduction loop fits */
+	unsigned int scalar_size; /* the unit of byte order: half of a complex number */
 	unsigned int index; /* below 256, and the same in both ABIs; see kmpi_mpi_type_named() */
 
 	unsigned int alignment;
@@ -57,7 +59,7 @@ struct kmpi_mpi_type {
 	size_t part_count;
 	struct kmpi_mpi_part *parts;
 	struct kmpi_mpi_recipe *recipe; /* the constructor's arguments; NULL for a named type */
-	struct kmpi_mpi_type *next_unused;
+	struct kmpi_mpi_type *next; /* among Fortran's kinds, or among those being freed */
 	struct kmpi_mpi_attributes attributes;
 	char name[MPI_MAX_OBJECT_NAME];
 };
