@@ -12,10 +12,9 @@ PKG_CONFIG ?= pkg-config
 
 SANITIZERS_address := address,undefined
 SANITIZERS_thread := thread
-ifdef SANITIZE
-SANITIZERS := $(or $(SANITIZERS_$(SANITIZE)),$(error SANITIZE is either address or thread))
-SANITIZE_FLAGS := -fsanitize=$(SANITIZERS) -fno-sanitize-recover=all -fno-omit-frame-pointer
-endif
+sanitize_flags = -fsanitize=$(or $(SANITIZERS_$(1)),$(error SANITIZE is address or thread)) \
+	-fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZE_FLAGS := $(if $(SANITIZE),$(call sanitize_flags,$(SANITIZE)))
 
 WARNINGS := -Wall -Wextra $(WERROR) -Wno-unused-parameter
 ALL_CPPFLAGS := -D_GNU_SOURCE -DKMPI_RELEASE='"$(VERSION)"' -I. -Ilib/core/platform -I$(GEN) \
