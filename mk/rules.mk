@@ -23,7 +23,7 @@ ALL_CFLAGS := -std=gnu11 $(WARNINGS) -pthread -fPIC -fvisibility=hidden -fno-plt
 	$(SANITIZE_FLAGS) $(CFLAGS)
 ALL_LDFLAGS := -pthread -Wl,--as-needed -Wl,-z,relro $(SANITIZE_FLAGS) $(CFLAGS) $(LDFLAGS)
 
-ifeq ($(V),1)
+ifneq ($(filter 1,$(V))$(findstring s,$(firstword -$(MAKEFLAGS))),)
 step = mkdir -p $(@D) &&
 else
 step = @printf '  %-7s %s\n' $(1) $@ && mkdir -p $(@D) &&

@@ -63,7 +63,7 @@ $$(TESTS)/mpi/%: selftests/mpi/%.$(1) $$(ALL_TARGETS)
 endef
 $(foreach suffix,f f90 F90,$(eval $(call fortran_test,$(suffix))))
 
-.PHONY: test test-debug lint
+.PHONY: test test-debug lint lint-flags
 test:
 	@tools/install-packages build test guest
 	@BUILD=$(BUILD) selftests/run $(T)
@@ -74,3 +74,8 @@ test-debug:
 
 lint:
 	@BUILD=$(BUILD) tools/lint
+
+# Makes the generated headers, and prints flags with which any userspace source parses.
+lint-flags: $(HARNESS) $(PUBLIC_HEADERS) $(MPI_HEADERS)
+	@printf '%s\n' $(ALL_CPPFLAGS) -std=gnu11 $(TEST_CFLAGS) \
+		$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags pmix libnl-genl-3.0))
