@@ -34,7 +34,8 @@ def make_wires(nodes: int, rails: int) -> list[Wires]:
     wires: list[Wires] = [[[] for _ in range(rails)] for _ in range(nodes)]
     for node in range(1, nodes):
         for rail in range(rails):
-            for owner, end in zip((0, node), socket.socketpair(type=socket.SOCK_DGRAM)):
+            ends = socket.socketpair(type=socket.SOCK_DGRAM)
+            for owner, end in zip((0, node), ends, strict=True):
                 end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, WIRE_BUFFER_BYTES)
                 wires[owner][rail].append(end)
     return wires
