@@ -27,7 +27,7 @@ $(OBJ)/mpi-mpich/%.o: private OWN_CFLAGS = -I$(BUILD)/include/mpich
 $(OBJ)/mpi-mpich/%.o: %.c | $(MPI_HEADERS)
 	$(COMPILE)
 
-$(LIBMPI) $(LIBMPI_MPICH): private OWN_LIBS = -lm -Wl,-z,defs
+$(LIBMPI) $(LIBMPI_MPICH): private OWN_LIBS = -lm -lsodium -Wl,-z,defs
 $(LIBMPI): $(call mpi_objects,standard,$(MPI_SOURCES) $(MPI_ENTRIES)) $(COLL_OBJS) $(LIBKMPI)
 	$(LINK_LIBRARY)
 

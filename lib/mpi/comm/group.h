@@ -18,8 +18,8 @@ struct kmpi_mpi_group {
  * kmpi_mpi_object_release(). Returns an MPI code.
  */
 int kmpi_mpi_group_create(const int *peers, int size, struct kmpi_mpi_group **group);
-/* The same, but with one of the library's references, for kmpi_mpi_object_put(). */
-int kmpi_mpi_group_create_held(const int *peers, int size, struct kmpi_mpi_group **group);
+/* The same for consecutive peers. */
+int kmpi_mpi_group_of_range(int first_peer, int size, struct kmpi_mpi_group **group);
 /* MPI_UNDEFINED if the peer is no member. */
 int kmpi_mpi_group_rank_of(const struct kmpi_mpi_group *group, int peer);
 /* MPI_IDENT, MPI_SIMILAR or MPI_UNEQUAL. */

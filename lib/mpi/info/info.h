@@ -12,6 +12,8 @@
 int kmpi_mpi_info_create(struct kmpi_mpi_info **info);
 /* Ignores NULL. */
 void kmpi_mpi_info_release(struct kmpi_mpi_info *info);
+/* Ends the making of an info object: gives it up if there was an error, and returns that. */
+int kmpi_mpi_info_finish(struct kmpi_mpi_info **info, int error);
 int kmpi_mpi_info_set(struct kmpi_mpi_info *info, const char *key, const char *value);
 int kmpi_mpi_info_set_number(struct kmpi_mpi_info *info, const char *key, long long value);
 /* Copies the value without the spaces around it. False if `info` is NULL or lacks the key. */
@@ -41,7 +43,7 @@ int kmpi_mpi_hints_report(const struct kmpi_mpi_hint *known, struct kmpi_mpi_inf
 	}
 
 /* MPI's way to return a string of any length: `*room` goes in as the buffer's, out as needed. */
-void kmpi_mpi_string_return(const char *text, char *buffer, int *room);
+int kmpi_mpi_string_return(const char *text, char *buffer, int *room);
 /* For MPI_*_set_name: cuts the name to fit, and drops trailing spaces. */
 void kmpi_mpi_name_set(char name[MPI_MAX_OBJECT_NAME], const char *text);
 /* For MPI_*_get_name. */
