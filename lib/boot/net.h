@@ -14,6 +14,8 @@ struct kmpi_net;
 
 /* Listens, and publishes this rank's card; a barrier follows. On failure it has printed a line. */
 int kmpi_net_create(struct kmpi_context *context, struct kmpi_net **net);
+/* After that barrier: refuses a job of mixed versions or byte orders, and prints why. */
+int kmpi_net_check(struct kmpi_net *net);
 /* The engines have closed their links by now. */
 void kmpi_net_destroy(struct kmpi_net *net);
 
