@@ -63,7 +63,7 @@ $$(TESTS)/mpi/%: selftests/mpi/%.$(1) $$(ALL_TARGETS)
 endef
 $(foreach suffix,f f90 F90,$(eval $(call fortran_test,$(suffix))))
 
-.PHONY: test test-debug lint lint-flags
+.PHONY: test test-debug module-coverage lint lint-flags
 test:
 	@tools/install-packages build test guest
 	@BUILD=$(BUILD) selftests/run $(T)
@@ -71,6 +71,15 @@ test:
 test-debug:
 	@tools/install-packages build test guest debug-kernel
 	@BUILD=$(BUILD) selftests/run --on debug $(T)
+
+COVERAGE := $(BUILD)/coverage
+
+module-coverage:
+	@tools/install-packages build test guest debug-kernel coverage
+	@rm -rf $(COVERAGE)
+	@BUILD=$(BUILD) selftests/run --on debug --vm "--gcov $(COVERAGE)" $(T)
+	@lcov -q --capture --directory $(COVERAGE) --include '*/kmod/*' -o $(COVERAGE)/lcov.info
+	@lcov -q --list $(COVERAGE)/lcov.info
 
 lint:
 	@BUILD=$(BUILD) tools/lint
