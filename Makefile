@@ -30,7 +30,9 @@ include mk/rules.mk
 include mk/library.mk
 include $(wildcard lib/*/build.mk tools/*/build.mk examples/build.mk selftests/*/build.mk)
 include mk/modules.mk
+include mk/install.mk
 include mk/tests.mk
+include mk/examples.mk
 
 .PHONY: all clean help
 all: $(ALL_TARGETS)
