@@ -27,6 +27,7 @@
 
 struct kmpi_link;
 struct kmpi_peer;
+struct kmpi_window;
 
 /* An operation in progress. The host owns the memory, and fills the first three fields. */
 struct kmpi_work {
@@ -41,8 +42,9 @@ struct kmpi_work {
 
 	u8 state;
 	u8 next_frame;
-	bool is_internal;
-	bool wants_cancel;
+	bool is_internal : 1;
+	bool is_inbound : 1;
+	bool wants_cancel : 1;
 	u32 holds;
 	u64 stamp; /* posting order */
 	struct kmpi_list queue; /* posted receives, the peer's outbox, or its streams */
@@ -70,6 +72,7 @@ struct kmpi_message {
 	bool is_offer;
 	bool is_taken;
 	bool is_arriving;
+	bool is_charged;
 	u8 classes; /* those whose node is in the table */
 	u8 small[KMPI_SMALL_PAYLOAD / 2];
 	struct kmpi_node nodes[KMPI_CLASS_COUNT];
@@ -88,14 +91,15 @@ struct kmpi_peer {
 	s32 rank;
 	u8 state;
 	u8 farewell; /* which steps of closing have happened */
-	bool asked_for_bulk;
-	bool refused_put;
+	bool asked_for_bulk, refused_put, lacks_frames, credit_is_due, needs_recovery;
+	u8 protocol_errors;
 	s32 error;
 
 	/* Sending */
 	u32 frames; /* queued or retained */
 	s64 credit;
 	struct kmpi_link *lead; /* the one link that may hold ordered frames */
+	struct kmpi_link *best; /* the live link that should */
 	struct kmpi_list ordered; /* frames */
 	struct kmpi_list outbox; /* works that wait for a frame */
 	struct kmpi_list streams; /* works with fragments to send */
@@ -118,7 +122,8 @@ struct kmpi_peer {
 
 	struct kmpi_list links; /* live */
 	struct kmpi_list fenced;
-	u32 fenced_count;
+	u32 link_count, fenced_count;
+	u64 report_stamp;
 	u32 forgotten[2]; /* by their low bit, ids below these are no longer among the fenced */
 	u32 bulk_links, bulk_priority;
 
@@ -132,6 +137,7 @@ struct kmpi_engine {
 	u64 next_stamp;
 	u32 posted_count[KMPI_CLASS_COUNT];
 	u32 unexpected_count;
+	u32 unexpected_by_comm[64]; /* by the id's low bits, to spare most searches */
 	u8 classes; /* those under which unexpected messages can be found */
 	struct kmpi_list posted_order; /* of kmpi_work.queue, oldest first */
 	struct kmpi_list unexpected_order; /* of kmpi_message.order, oldest first */

@@ -14,7 +14,8 @@ void kmpi_host_complete(struct kmpi_engine *engine, struct kmpi_work *work);
 
 /*
  * A receive has matched, or a get's bytes are due, and result.size says how many will be written.
- * The host may still redirect them, by setting buffer.local.
+ * The host may still redirect them, by setting buffer.local. A lying peer can leave some of them
+ * unwritten, unless they all come in the frame at hand.
  */
 void kmpi_host_matched(struct kmpi_engine *engine, struct kmpi_work *work);
 

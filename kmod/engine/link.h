@@ -15,7 +15,7 @@ struct kmpi_frame {
 	struct kmpi_buffer payload;
 	u64 offset;
 	struct kmpi_work *work; /* owns the payload; NULL when that is the frame's own copy */
-	bool is_sent;
+	bool is_sent, is_ordered;
 	u8 small[KMPI_SMALL_PAYLOAD];
 };
 
@@ -59,11 +59,14 @@ struct kmpi_link {
 
 	/* Counted frames, modulo 2^32 */
 	u32 tx_count, tx_acked, tx_released;
+	u32 tx_asked; /* an ack is on its way for this many */
 	u32 rx_count, rx_announced;
 	u32 rx_unannounced_bytes;
 	u32 ordered_retained;
 	bool owes_ack, wants_ack, control_is_out;
-	bool is_settled, owes_report, owes_reply; /* once fenced */
+	bool has_report;
+	u32 reported_count; /* what the peer received before it fenced the link */
+	u64 report_stamp; /* fenced: when its report became due. Live: the last one it carried */
 	struct kmpi_list retained;
 	struct kmpi_frame control;
 

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Finding the receive for a message, and the message for a receive, without walking a queue. */
+#include "internal.h"
+
+#define ALL_CLASSES ((1U << KMPI_CLASS_COUNT) - 1)
+
+/*
+ * The first use of a wildcard class files every waiting message under it. Past this many, all
+ * classes are kept up, so that this never takes long.
+ */
+#define MAX_UNFILED 16384
+
+static inline struct kmpi_key key_in_class(u64 tag, u32 comm, s32 source, unsigned int kind)
+{
+	if (kind & KMPI_CLASS_ANY_SOURCE)
+		source = KMPI_ENVELOPE_ANY_SOURCE;
+	if (kind & KMPI_CLASS_ANY_TAG)
+		tag = KMPI_ENVELOPE_ANY_TAG;
+	return (struct kmpi_key){ (u64)comm << 32 | (u32)source, tag };
+}
+
+static inline struct kmpi_key key_of(const struct kmpi_envelope *envelope, unsigned int kind)
+{
+	return key_in_class(envelope->tag, envelope->comm, envelope->source, kind);
+}
+
+static inline unsigned int class_of(const struct kmpi_envelope *wanted)
+{
+	return (wanted->source == KMPI_ENVELOPE_ANY_SOURCE ? KMPI_CLASS_ANY_SOURCE : 0) |
+	       (wanted->tag == KMPI_ENVELOPE_ANY_TAG ? KMPI_CLASS_ANY_TAG : 0);
+}
+
+static inline bool class_can_match(unsigned int kind, u64 tag)
+{
+	return !(kind & KMPI_CLASS_ANY_TAG) || !(tag & KMPI_ENVELOPE_PRIVATE_TAG);
+}
+
+void kmpi_match_post(struct kmpi_engine *engine, struct kmpi_work *work)
+{
+	work->state = KMPI_WORK_POSTED;
+	work->stamp = engine->next_stamp++;
+	engine->posted_count[class_of(&work->op.envelope)]++;
+	kmpi_list_append(&engine->posted_order, &work->queue);
+	kmpi_table_insert(engine, &engine->posted, &work->node, key_of(&work->op.envelope, 0));
+}
+
+void kmpi_match_unpost(struct kmpi_engine *engine, struct kmpi_work *work)
+{
+	work->state = KMPI_WORK_LOOSE;
+	engine->posted_count[class_of(&work->op.envelope)]--;
+	kmpi_list_remove(&work->queue);
+	kmpi_table_remove(&engine->posted, &work->node);
+}
+
+struct kmpi_work *kmpi_match_posted(struct kmpi_engine *engine, u64 tag, u32 comm, s32 source)
+{
+	struct kmpi_work *oldest = NULL;
+
+	for (unsigned int kind = 0; kind < KMPI_CLASS_COUNT; kind++) {
+		struct kmpi_node *node;
+		struct kmpi_work *work;
+
+		if (!engine->posted_count[kind] || !class_can_match(kind, tag))
+			continue;
+		node = kmpi_table_find(engine, &engine->posted,
+				       key_in_class(tag, comm, source, kind));
+		if (!node)
+			continue;
+		work = container_of(node, struct kmpi_work, node);
+		if (!oldest || work->stamp < oldest->stamp)
+			oldest = work;
+	}
+	return oldest;
+}
+
+struct kmpi_envelope kmpi_message_envelope(const struct kmpi_message *message)
+{
+	const struct kmpi_key *key = &message->nodes[0].key;
+
+	return (struct kmpi_envelope){ key->low, key->high >> 32, (s32)(u32)key->high };
+}
+
+static void file_under(struct kmpi_engine *engine, struct kmpi_message *message,
+		       const struct kmpi_envelope *envelope, unsigned int classes)
+{
+	for (unsigned int kind = 0; classes >> kind; kind++) {
+		if (!(classes & 1U << kind) || !class_can_match(kind, envelope->tag))
+			continue;
+		message->classes |= 1U << kind;
+		kmpi_table_insert(engine, &engine->unexpected, &message->nodes[kind],
+				  key_of(envelope, kind));
+	}
+}
+
+static void open_classes(struct kmpi_engine *engine, unsigned int classes)
+{
+	classes &= ~engine->classes;
+	engine->classes |= classes;
+	kmpi_list_for_each(entry, &engine->unexpected_order) {
+		struct kmpi_message *message = container_of(entry, struct kmpi_message, order);
+		struct kmpi_envelope envelope = kmpi_message_envelope(message);
+
+		file_under(engine, message, &envelope, classes);
+	}
+}
+
+void kmpi_match_store(struct kmpi_engine *engine, struct kmpi_message *message,
+		      const struct kmpi_envelope *envelope)
+{
+	if (unlikely(engine->unexpected_count++ >= MAX_UNFILED) && engine->classes != ALL_CLASSES)
+		open_classes(engine, ALL_CLASSES);
+	++*kmpi_comm_tally(engine, envelope->comm);
+	message->classes = 0;
+	kmpi_list_append(&engine->unexpected_order, &message->order);
+	file_under(engine, message, envelope, engine->classes);
+}
+
+void kmpi_match_unstore(struct kmpi_engine *engine, struct kmpi_message *message)
+{
+	engine->unexpected_count--;
+	--*kmpi_comm_tally(engine, kmpi_message_envelope(message).comm);
+	kmpi_list_remove(&message->order);
+	for (unsigned int kind = 0; message->classes >> kind; kind++)
+		if (message->classes & 1U << kind)
+			kmpi_table_remove(&engine->unexpected, &message->nodes[kind]);
+}
+
+struct kmpi_message *kmpi_match_stored(struct kmpi_engine *engine,
+				       const struct kmpi_envelope *wanted)
+{
+	unsigned int kind = class_of(wanted);
+	struct kmpi_node *node;
+
+	if (!*kmpi_comm_tally(engine, wanted->comm))
+		return NULL;
+	if (unlikely(!(engine->classes & 1U << kind)))
+		open_classes(engine, 1U << kind);
+	node = kmpi_table_find(engine, &engine->unexpected, key_of(wanted, 0));
+	return node ? container_of(node - kind, struct kmpi_message, nodes[0]) : NULL;
+}
