@@ -28,7 +28,12 @@ ALL_TARGETS += $$(patsubst docs/man/%,$$(BUILD)/share/man/man$(1)/%,$$(wildcard 
 endef
 $(foreach section,1 3 4 5 7 8,$(eval $(call man_section,$(section))))
 
-ALL_TARGETS += $(BUILD)/lib/pkgconfig/kmpi.pc \
+LICENCE_TEXTS := $(addprefix $(BUILD)/share/doc/kmpi/,LICENSE $(wildcard LICENSES/*))
+
+$(LICENCE_TEXTS): $(BUILD)/share/doc/kmpi/%: %
+	$(COPY)
+
+ALL_TARGETS += $(BUILD)/lib/pkgconfig/kmpi.pc $(LICENCE_TEXTS) \
 	$(addprefix $(ALIASES)/,mpicc mpicxx mpic++ mpifort mpif90 mpif77 mpiexec mpirun)
 
 .PHONY: install uninstall deb test-packages
