@@ -31,6 +31,8 @@ struct kmpi_mpi_request_ops {
 	 * inside a callback.
 	 */
 	void (*release)(void *state);
+	/* For generalised requests, in place of `release`: frees the kmpi_request too. */
+	int (*free)(void *state);
 };
 
 enum kmpi_mpi_request_word {

@@ -8,6 +8,8 @@
 /* NULL until the runtime starts, and after it stops. */
 extern struct kmpi_context *kmpi_mpi_context __attribute__((visibility("hidden")));
 
+bool kmpi_mpi_is_finalized(void);
+
 /* A session holds the runtime. Once one has, the job is left only when the process exits. */
 int kmpi_mpi_runtime_get(void);
 void kmpi_mpi_runtime_put(void);

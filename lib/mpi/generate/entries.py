@@ -214,7 +214,9 @@ def write_entry(row: Row, large: bool, built: bool) -> str:
         body = Entry(row, large).body(built)
     alias = f'{row.prototype(large)} __attribute__((weak, alias("P{row.c_name(large)}")));'
     text = "\n".join([row.prototype(large, "P"), "{", *(f"\t{line}" for line in body), "}", alias])
-    return f"#ifndef MPI_ABI_VERSION\n{text}\n#endif" if "mpich" in row.flags else text
+    if "mpix" in row.flags:
+        text = f"#pragma GCC visibility push(default)\n{text}\n#pragma GCC visibility pop"
+    return f"#ifndef MPI_ABI_VERSION\n{text}\n#endif" if {"mpich", "mpix"} & set(row.flags) else text
 
 
 def write_entries(chapter: Chapter, implementations: dict[str, Path]) -> str:

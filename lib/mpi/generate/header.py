@@ -59,7 +59,7 @@ def write_header(chapters: list[Chapter], abi: str) -> str:
         prototypes += [
             f"{row.prototype(large, prefix)};"
             for row in chapter.rows
-            if abi == MPICH or "mpich" not in row.flags
+            if "mpix" not in row.flags and (abi == MPICH or "mpich" not in row.flags)
             for large in row.variants
             for prefix in ("", "P")
         ]

@@ -141,7 +141,7 @@ class Row:
         return (False, True) if widens else (False,)
 
     def c_name(self, large: bool) -> str:
-        return f"MPI_{self.name}_c" if large else f"MPI_{self.name}"
+        return f"MPI{'X' * ('mpix' in self.flags)}_{self.name}{'_c' * large}"
 
     def parameters(self, large: bool) -> str:
         declarations = [argument.declaration(large) for argument in self.arguments]
