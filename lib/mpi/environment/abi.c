@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+// SPDX-License-Identifier: GPL-2.0 OR MIT
 /* What a program can ask about the ABI, the variables that belong to it, and status conversions. */
 #include <endian.h>
 #include <string.h>

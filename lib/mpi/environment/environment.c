@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+// SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Versions, the clock, the host's name and memory. */
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+// SPDX-License-Identifier: GPL-2.0 OR MIT
 /* What only programs that were built for MPICH bind. */
 #include "lib/mpi/frame/frame.h"
 

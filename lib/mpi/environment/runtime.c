@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+// SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Joining and leaving the job: MPI_Init, MPI_Finalize, MPI_Abort, and the hold of sessions. */
 #include <pthread.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+// SPDX-License-Identifier: GPL-2.0 OR MIT
 /* The classes, codes and strings that the user adds, numbered on from MPI_ERR_LASTCODE. */
 #include <errno.h>
 #include <pthread.h>

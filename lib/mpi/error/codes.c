@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+// SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
  * Error codes. Above its class, a code holds the number of a message. The newest messages are
  * kept, and an older code reads as its class.

@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+// SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Error handlers, and which one hears of an error. */
 #include <errno.h>
 #include <stdio.h>

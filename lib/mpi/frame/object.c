@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+// SPDX-License-Identifier: GPL-2.0 OR MIT
 /* The tables that lead from handles to objects, and the objects' reference counts. */
 #include <pthread.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+// SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
  * Partitioned communication. The two sides pair up in the order of their init calls: the sender
  * announces a channel of its own choice under the user's tag. Each round is then one message on

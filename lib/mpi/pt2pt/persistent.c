@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+// SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Persistent sends and receives: each start makes the nonblocking call with the saved arguments. */
 #include <errno.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+// SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Probes, and receiving the messages that matched probes set aside. */
 #include <errno.h>
 #include <stdlib.h>

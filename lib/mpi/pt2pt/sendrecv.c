@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+// SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Sending and receiving in one call. */
 #include <errno.h>
 #include <stdlib.h>

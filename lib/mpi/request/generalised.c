@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+// SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Generalised requests, whose work the user does. */
 #include <errno.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+// SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Waiting for, testing and looking at any, some or all of an array of requests. */
 #include "lib/mpi/frame/check.h"
 #include "lib/mpi/request/request.h"

@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+// SPDX-License-Identifier: GPL-2.0 OR MIT
 /* The life of one request: making, starting, cancelling, reporting and freeing it. */
 #include <errno.h>
 

@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+// SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Reading and setting the fields of a status. */
 #include "lib/mpi/frame/frame.h"
 
