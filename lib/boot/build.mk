@@ -3,4 +3,4 @@
 
 PMIX_CFLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags pmix))
 
-$(call objects,lib/boot/pmix.c): private OWN_CFLAGS = $(PMIX_CFLAGS)
+$(OBJ)/lib/boot/pmix.o $(OBJ)/job/lib/boot/pmix.o: private ALL_CPPFLAGS += $(PMIX_CFLAGS)

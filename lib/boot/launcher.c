@@ -149,7 +149,7 @@ void kmpi_launcher_abort(int status)
 
 	fflush(stdout);
 	fflush(stderr);
-	if (may_join && !join() && launcher.client->abort)
+	if (may_join && !join() && launcher.client && launcher.client->abort)
 		launcher.client->abort(exit_status);
 	_exit(exit_status);
 }

@@ -11,6 +11,7 @@
 #include <netdb.h>
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,6 +30,7 @@
 
 static struct {
 	int fd;
+	int lifeline;
 	int rank;
 	int size;
 	char space[KMPI_PMI_NAME_MAX];
@@ -46,6 +48,7 @@ static struct {
 	struct kmpi_pmi_input input;
 } pmi = {
 	.fd = -1,
+	.lifeline = -1,
 	.call_lock = PTHREAD_MUTEX_INITIALIZER,
 	.lock = PTHREAD_MUTEX_INITIALIZER,
 	.changed = PTHREAD_COND_INITIALIZER,
@@ -299,6 +302,27 @@ static int open_connection(void)
 	return 0;
 }
 
+/*
+ * kmpirun names an inherited pipe that closes when it dies, as "descriptor,inode". Its own watch
+ * on that pipe reaches only the process group, which a wrapper such as timeout(1) has us leave.
+ */
+static void hold_lifeline(const char *text)
+{
+	char path[sizeof("/proc/self/fd/-9223372036854775808")], *rest;
+	struct stat file;
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%ld", strtol(text, &rest, 10));
+	if (*rest != ',' || stat(path, &file) || !S_ISFIFO(file.st_mode) ||
+	    file.st_ino != strtoull(rest + 1, NULL, 10))
+		return;
+	pmi.lifeline = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	if (pmi.lifeline < 0)
+		return;
+	fcntl(pmi.lifeline, F_SETOWN, getpid());
+	fcntl(pmi.lifeline, F_SETSIG, SIGKILL);
+	fcntl(pmi.lifeline, F_SETFL, O_ASYNC);
+}
+
 static int greet(struct kmpi_job *job, bool *can_rejoin)
 {
 	struct kmpi_pmi_line reply;
@@ -308,6 +332,7 @@ static int greet(struct kmpi_job *job, bool *can_rejoin)
 	if (error)
 		return error;
 	*can_rejoin = kmpi_pmi_line_get(&reply, "kmpi_rejoin");
+	hold_lifeline(kmpi_pmi_line_get(&reply, "kmpi_lifeline") ?: "");
 
 	error = call(&reply, "my_kvsname", "cmd=get_my_kvsname\n");
 	if (error)
@@ -345,6 +370,12 @@ static void pmi_leave(void)
 	struct kmpi_pmi_line reply;
 
 	call(&reply, "finalize_ack", "cmd=finalize\n");
+	if (pmi.lifeline < 0)
+		return;
+	/* A forked child may keep the pipe open, so closing would not end the watch. */
+	fcntl(pmi.lifeline, F_SETFL, 0);
+	close(pmi.lifeline);
+	pmi.lifeline = -1;
 }
 
 /* Takes no lock: another thread may hold one for as long as the launcher keeps it waiting. */

@@ -10,15 +10,18 @@
 #include "tools/kmpirun/cluster.h"
 
 #include <argz.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <netdb.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "tools/kmpirun/command.h"
 #include "tools/kmpirun/memory.h"
 
 #define HYDRA "mpiexec.hydra"
+#define INPUT_VARIABLE "KMPIRUN_INPUT"
 /* The step id of the shell that salloc starts on a node. */
 #define SLURM_INTERACTIVE_STEP "4294967290"
 
@@ -147,6 +150,42 @@ static void check_host(const char *name)
 		     host);
 }
 
+/*
+ * Hydra ends a job whose rank 0 falls 64 KiB behind its input. So an agent on this node opens the
+ * input itself, through the descriptor that stays open in this process.
+ */
+static void lend_input(void)
+{
+	struct stat input;
+	char *path;
+	int fd;
+
+	if (fstat(STDIN_FILENO, &input) ||
+	    !(S_ISFIFO(input.st_mode) ||
+	      (S_ISREG(input.st_mode) && !lseek(STDIN_FILENO, 0, SEEK_CUR))))
+		return;
+	fd = open("/proc/self/fd/0", O_RDONLY | O_NONBLOCK);
+	if (fd < 0 || !freopen("/dev/null", "r", stdin))
+		return;
+	path = format_text("/proc/%d/fd/%d", getpid(), fd);
+	setenv(INPUT_VARIABLE, path, 1);
+	free(path);
+}
+
+void cluster_borrow_input(int node)
+{
+	const char *path = getenv(INPUT_VARIABLE);
+
+	if (path && !node) {
+		int fd = open(path, O_RDONLY | O_NONBLOCK);
+
+		if (fd < 0 || fcntl(fd, F_SETFL, 0) || dup2(fd, STDIN_FILENO) < 0)
+			err(EXIT_FAILURE, "cannot open standard input as %s", path);
+		close(fd);
+	}
+	unsetenv(INPUT_VARIABLE);
+}
+
 static void add_hydra(struct strings *command, const struct options *options,
 		      const struct host_list *nodes)
 {
@@ -165,6 +204,8 @@ static void add_hydra(struct strings *command, const struct options *options,
 	strings_add(command, "1");
 	strings_add(command, "-n");
 	add_owned(command, format_text("%d", nodes->count));
+	if (is_this_node(nodes->hosts[0].name))
+		lend_input();
 	unsetenv("HYDRA_BINDING");
 	unsetenv("HYDRA_HOST_FILE");
 }

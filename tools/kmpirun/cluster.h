@@ -15,5 +15,7 @@ __attribute__((noreturn)) void cluster_hand_over(const struct options *options,
 						 const struct strings *wrapped);
 /* In an agent, recovers the options from what cluster_hand_over() passed. */
 void cluster_parse_agent_options(struct options *options, int argc, char **argv);
+/* In the agent of rank 0, takes up the standard input that was kept from Hydra. */
+void cluster_borrow_input(int node);
 
 #endif

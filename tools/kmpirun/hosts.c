@@ -10,6 +10,7 @@
 #include "lib/boot/pmi_line.h"
 #include "tools/kmpirun/memory.h"
 
+#define NAME_LENGTH_MAX 300
 #define WORD_MAX 320
 #define BLANKS " \t\v\f"
 #define ENTRY_ENDS ",;\r\n"
@@ -114,6 +115,8 @@ static char *take_setting(struct parser *parser, const char *key)
 /* Names reach ssh's command line, where a leading dash would be an option. */
 static bool is_host_name(const char *name)
 {
+	if (strlen(name) > NAME_LENGTH_MAX)
+		return false;
 	if (!isalnum((unsigned char)*name) && *name != ':' && *name != '_')
 		return false;
 	for (; *name; name++) {

@@ -23,9 +23,12 @@ static void fill_standard_descriptors(void)
 
 static int run_as_agent(int argc, char **argv)
 {
+	int node = agent_join();
+
+	cluster_borrow_input(node);
 	cluster_parse_agent_options(&options, argc, argv);
 	placement_init(&placement, &options);
-	return job_run(&options, &placement, agent_join());
+	return job_run(&options, &placement, node);
 }
 
 int main(int argc, char **argv)

@@ -2,6 +2,7 @@
 /* Deals ranks out along the host lists, as many to a host as it has slots, round after round. */
 #include "tools/kmpirun/placement.h"
 
+#include <assert.h>
 #include <search.h>
 #include <string.h>
 
@@ -76,8 +77,10 @@ static int count_ranks(struct options *options)
 
 static char *next_host(struct cursor *cursor)
 {
-	const struct host *host = &cursor->list->hosts[cursor->host];
+	const struct host *host;
 
+	assert(cursor->list->count);
+	host = &cursor->list->hosts[cursor->host];
 	if (++cursor->slots_used == host->slots) {
 		cursor->slots_used = 0;
 		cursor->host = (cursor->host + 1) % cursor->list->count;

@@ -13,6 +13,7 @@
 
 #include "tools/kmpirun/agent.h"
 #include "tools/kmpirun/memory.h"
+#include "tools/kmpirun/process.h"
 
 /* Each entry is a key and its value, end to end. */
 static void *values;
@@ -131,6 +132,8 @@ static void serve_barrier(struct rank *rank, const struct kmpi_pmi_line *line)
 
 static void serve_init(struct rank *rank, const struct kmpi_pmi_line *line)
 {
+	char *lifeline;
+
 	if (rank->joined) {
 		job_fail(EXIT_FAILURE,
 			 "rank %d began a second MPI program before its first finalized",
@@ -139,7 +142,11 @@ static void serve_init(struct rank *rank, const struct kmpi_pmi_line *line)
 	}
 	rank->joined = true;
 	rank->stays++;
-	reply(rank, "cmd=response_to_init pmi_version=1 pmi_subversion=1 rc=0 kmpi_rejoin=1\n");
+	lifeline = process_name_lifeline(rank);
+	reply(rank,
+	      "cmd=response_to_init pmi_version=1 pmi_subversion=1 rc=0 kmpi_rejoin=1 kmpi_lifeline=%s\n",
+	      lifeline);
+	free(lifeline);
 }
 
 static void serve_finalize(struct rank *rank, const struct kmpi_pmi_line *line)

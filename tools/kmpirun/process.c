@@ -15,6 +15,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -235,6 +236,14 @@ bool process_is_exiting(const struct rank *rank)
 	is_exiting = field && (strtoul(field, NULL, 10) & PF_EXITING);
 	free(line);
 	return is_exiting;
+}
+
+char *process_name_lifeline(const struct rank *rank)
+{
+	struct stat pipe = {};
+
+	fstat(rank->lifeline[0], &pipe);
+	return format_text("%d,%llu", lifeline_slot, (unsigned long long)pipe.st_ino);
 }
 
 void process_cut_lifeline(struct rank *rank)

@@ -12,6 +12,8 @@ int process_start(struct rank *rank, const struct cpu_mask *mask);
 /* Reaches the rank's whole process group, if the rank still runs. */
 void process_signal(const struct rank *rank, int number);
 bool process_is_exiting(const struct rank *rank);
+/* "descriptor,inode", by which an MPI program finds its lifeline. The caller frees it. */
+char *process_name_lifeline(const struct rank *rank);
 /* Kills what is left of the rank's process group, unless the lifeline was disarmed. */
 void process_cut_lifeline(struct rank *rank);
 void process_disarm_lifeline(const struct rank *rank);
