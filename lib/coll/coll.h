@@ -39,7 +39,7 @@ enum kmpi_coll_kind {
 	KMPI_ALLTOALL,
 	KMPI_REDUCE,
 	KMPI_ALLREDUCE,
-	KMPI_REDUCE_SCATTER, /* `send` has a block for each rank, each right after the last */
+	KMPI_REDUCE_SCATTER, /* `send` has a block for each rank, in a row from `first` on */
 	KMPI_SCAN,
 	KMPI_EXSCAN,
 	KMPI_NEIGHBOR_EXCHANGE,
@@ -72,7 +72,7 @@ struct kmpi_coll {
 	bool is_irregular;
 	/*
 	 * This rank's own block is where it belongs: a gather, allgather or alltoall ignores `send`
-	 * and a scatter ignores `receive`. A reduction in place just has `send` at `receive`.
+	 * and a scatter ignores `receive`. A reduction also needs `send` set to `receive`.
 	 */
 	bool in_place;
 	struct kmpi_blocks send;

@@ -35,6 +35,12 @@ struct kmpi_mpi_request_ops {
 	int (*free)(void *state);
 };
 
+/* How a collective was called. */
+struct kmpi_mpi_form {
+	struct kmpi_request **request; /* NULL for the blocking call */
+	bool is_persistent;
+};
+
 enum kmpi_mpi_request_word {
 	KMPI_MPI_REQUEST_OPS,
 	KMPI_MPI_REQUEST_OWNER,

@@ -44,6 +44,7 @@ def write_calls(chapters: list[Chapter], implementations: dict[str, Path]) -> st
         inline = implementations.get(row.implementation, Path()).suffix == ".h"
         if not inline and not row.flag_value("=") and "cast" not in row.flags:
             extra = ["bool large_call"] * ("large" in row.flags)
+            extra += ["struct kmpi_mpi_form form"] * ("forms" in row.flags)
             parameters = ", ".join([*map(callee_parameter, row.arguments), *extra]) or "void"
             lines.append(f"{element_type(row.result or 'int')} {row.implementation}({parameters});")
     return "\n".join(lines) + "\n"
@@ -186,6 +187,14 @@ class Entry:
             target = f"kmpi_mpi_file_or_default({target})"
         return f'kmpi_mpi_raise({target}, error, "{self.row.c_name(self.large)}")'
 
+    def pass_form(self) -> None:
+        """Replaces a collective's trailing info and request with the form that they imply."""
+        names = [argument.name for argument in self.row.arguments]
+        request = self.passed.pop() if "request" in names else "NULL"
+        if "info" in names:
+            self.passed.pop()
+        self.passed.append(f"(struct kmpi_mpi_form){{ {request}, {int('info' in names)} }}")
+
     def body(self, built: bool) -> list[str]:
         if not {"anytime", "tool"} & set(self.row.flags):
             self.checks.append(("!kmpi_mpi_context", "kmpi_mpi_not_running()"))
@@ -195,6 +204,8 @@ class Entry:
         for condition, failure in self.checks + self.late_checks:
             lines += [f"if ({condition}) {{", f"\terror = {failure};", "\tgoto fail;", "}"]
         if built:
+            if "forms" in self.row.flags:
+                self.pass_form()
             self.passed += [str(int(self.large))] * ("large" in self.row.flags)
             call = f"error = {self.row.implementation}({', '.join(self.passed)});"
             lines += [*self.before, call, *self.after, "if (!error)", "\treturn MPI_SUCCESS;"]

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Spreading and hearing news of failed ranks, on a communicator of its own. */
+#include "lib/coll/alarm.h"
+
+#include "lib/coll/coll.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+unsigned int kmpi_alarm_heard_count;
+
+/* Guarded by kmpi_enter(). An alarm is an empty message whose tag is the failed peer. */
+static struct {
+	unsigned int references;
+	struct kmpi_comm *comm;
+	struct kmpi_request *listener;
+	bool *is_announced; /* by peer */
+} alarms;
+
+static const struct kmpi_data nothing;
+
+static void hear(struct kmpi_request *request, void *context);
+
+static int listen_for_alarm(struct kmpi_context *context)
+{
+	int error =
+		kmpi_irecv(alarms.comm, KMPI_ANY_SOURCE, KMPI_ANY_TAG, &nothing, &alarms.listener);
+
+	if (!error)
+		kmpi_request_notify(context, alarms.listener, hear, context);
+	return error;
+}
+
+static void hear(struct kmpi_request *request, void *context)
+{
+	struct kmpi_status status = request->status;
+	bool is_current = request == alarms.listener;
+
+	kmpi_request_free(context, request);
+	if (!is_current)
+		return;
+	alarms.listener = NULL;
+	if (!status.error && status.tag < (uint64_t)kmpi_comm_size(alarms.comm)) {
+		alarms.is_announced[status.tag] = true;
+		__atomic_add_fetch(&kmpi_alarm_heard_count, 1, __ATOMIC_RELAXED);
+		kmpi_task_yield(context);
+	}
+	listen_for_alarm(context);
+}
+
+static int create_comm(struct kmpi_context *context, int rank, int size)
+{
+	struct kmpi_member *members = malloc(size * sizeof(*members));
+	int error;
+
+	if (!members)
+		return -ENOMEM;
+	for (int peer = 0; peer < size; peer++)
+		members[peer] = (struct kmpi_member){ .peer = peer, .id = KMPI_COLL_COMM_ID };
+	error = kmpi_comm_create(context, KMPI_COLL_COMM_ID, rank, members, size, &alarms.comm);
+	free(members);
+	return error;
+}
+
+static int start_listening(struct kmpi_context *context)
+{
+	const struct kmpi_comm *world = kmpi_world(context);
+	int error;
+
+	alarms.is_announced = calloc(kmpi_comm_size(world), sizeof(bool));
+	if (!alarms.is_announced)
+		return -ENOMEM;
+	error = create_comm(context, kmpi_comm_rank(world), kmpi_comm_size(world));
+	if (error)
+		goto free_flags;
+	error = listen_for_alarm(context);
+	if (error)
+		goto destroy_comm;
+	return 0;
+
+destroy_comm:
+	kmpi_comm_destroy(alarms.comm);
+free_flags:
+	free(alarms.is_announced);
+	return error;
+}
+
+static void stop_listening(struct kmpi_context *context)
+{
+	struct kmpi_request *listener = alarms.listener;
+
+	alarms.listener = NULL;
+	if (listener)
+		kmpi_cancel(context, listener);
+	kmpi_comm_destroy(alarms.comm);
+	free(alarms.is_announced);
+}
+
+int kmpi_alarm_get(struct kmpi_context *context)
+{
+	int error;
+
+	kmpi_enter(context);
+	error = alarms.references ? 0 : start_listening(context);
+	if (!error)
+		alarms.references++;
+	kmpi_leave(context);
+	return error;
+}
+
+void kmpi_alarm_put(struct kmpi_context *context)
+{
+	kmpi_enter(context);
+	if (!--alarms.references)
+		stop_listening(context);
+	kmpi_leave(context);
+}
+
+static void announce(struct kmpi_context *context, int failed)
+{
+	alarms.is_announced[failed] = true;
+	for (int peer = 0; peer < kmpi_comm_size(alarms.comm); peer++) {
+		struct kmpi_request *request;
+
+		if (peer == kmpi_comm_rank(alarms.comm) || alarms.is_announced[peer])
+			continue;
+		if (!kmpi_isend(alarms.comm, peer, failed, &nothing, 0, &request))
+			kmpi_request_free(context, request);
+	}
+}
+
+bool kmpi_alarm_check(struct kmpi_context *context, int peer)
+{
+	if (!alarms.is_announced[peer] && kmpi_peer_failure(context, peer))
+		announce(context, peer);
+	return alarms.is_announced[peer];
+}

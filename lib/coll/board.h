@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * Boards: the shared memory through which the ranks of a node run blocking collectives.
+ *
+ * A party's ranks all go through the same numbered steps. In a step a rank may post one notice,
+ * and read any of the others' notices; then it says that it has finished the step. Only its own
+ * rank writes to a lane, `watchers` apart.
+ *
+ * - A notice's `step` is stored last, with release, and readers acquire it.
+ * - `finished` is stored with release after the last read of that step. A rank acquires it from
+ *   every lane before it reuses the notice or bulk bytes of that step. Seeing every rank's notice
+ *   for a step tells the same about the step before.
+ * - After either store a rank wakes its watchers. They sign up long before they sleep, and no
+ *   sleep is without a timeout, so this needs no fence.
+ */
+#ifndef KMPI_COLL_BOARD_H
+#define KMPI_COLL_BOARD_H
+
+#include "lib/coll/algorithms.h"
+
+/* How far a rank can run ahead of the slowest. */
+#define KMPI_BOARD_NOTICES 64
+#define KMPI_BOARD_MAX_RANKS 1024
+/* Processors fetch cache lines in pairs. */
+#define KMPI_BOARD_SPACING (2 * KMPI_CACHE_LINE)
+
+struct kmpi_notice {
+	_Alignas(KMPI_BOARD_SPACING) uint64_t step;
+	uint32_t offset; /* in the rank's bulk, if the bytes do not fit here */
+	uint32_t size : 31;
+	uint32_t has_more : 1; /* in the next step, or in a message */
+	char bytes[KMPI_BOARD_SPACING - 16];
+};
+
+struct kmpi_lane {
+	_Alignas(KMPI_BOARD_SPACING) uint64_t finished;
+	_Alignas(KMPI_BOARD_SPACING) uint64_t watchers[KMPI_BOARD_MAX_RANKS / 64];
+	struct kmpi_notice notices[KMPI_BOARD_NOTICES];
+};
+
+struct kmpi_board {
+	struct kmpi_context *context;
+	const struct kmpi_party *party;
+	struct kmpi_lane *lanes;
+	struct kmpi_lane *own;
+	char *bulk; /* a ring for each rank */
+	uint64_t bulk_bytes; /* of one ring */
+	uint64_t capacity; /* of one notice */
+	uint64_t step;
+	uint64_t clear; /* every rank has finished this step */
+	uint64_t head; /* counts the bytes of the own ring that were used or skipped */
+	uint64_t heads[KMPI_BOARD_NOTICES]; /* after each recent step */
+	bool is_crowded;
+	struct kmpi_board_segment *segment;
+	uint64_t key;
+};
+
+/* board_setup.c */
+
+bool kmpi_board_consider(struct kmpi_schedule *schedule, struct kmpi_party *party, uint64_t size);
+void kmpi_board_destroy(struct kmpi_board *board);
+
+/* Whether to use `party->board`, which this may set up. All ranks must give the same `size`. */
+static inline bool kmpi_board_is_ready(struct kmpi_schedule *schedule, struct kmpi_party *party,
+				       uint64_t size)
+{
+	return schedule->may_wait && (party->board || kmpi_board_consider(schedule, party, size));
+}
+
+/* board.c: steps. What returns a pointer returns NULL once the schedule has an error. */
+
+/* Room for this step's notice, of at most `capacity` bytes. */
+char *kmpi_board_reserve_slowly(struct kmpi_schedule *schedule, struct kmpi_board *board,
+				uint64_t size);
+bool kmpi_board_wait(struct kmpi_schedule *schedule, struct kmpi_board *board, int rank,
+		     const uint64_t *counter, uint64_t value);
+void kmpi_board_wake(const struct kmpi_board *board);
+
+static inline struct kmpi_notice *kmpi_board_notice(const struct kmpi_board *board,
+						    struct kmpi_lane *lane)
+{
+	return &lane->notices[board->step % KMPI_BOARD_NOTICES];
+}
+
+static inline char *kmpi_board_reserve(struct kmpi_schedule *schedule, struct kmpi_board *board,
+				       uint64_t size)
+{
+	struct kmpi_notice *notice = kmpi_board_notice(board, board->own);
+
+	if (size > sizeof(notice->bytes) || board->step - board->clear > KMPI_BOARD_NOTICES ||
+	    schedule->error)
+		return kmpi_board_reserve_slowly(schedule, board, size);
+	return notice->bytes;
+}
+
+static inline void kmpi_board_wake_watchers(const struct kmpi_board *board)
+{
+	if (board->party->size > 64 || __atomic_load_n(board->own->watchers, __ATOMIC_RELAXED))
+		kmpi_board_wake(board);
+}
+
+static inline void kmpi_board_post(struct kmpi_board *board, uint64_t size, bool has_more)
+{
+	struct kmpi_notice *notice = kmpi_board_notice(board, board->own);
+
+	notice->size = size;
+	notice->has_more = has_more;
+	__atomic_store_n(&notice->step, board->step, __ATOMIC_RELEASE);
+	kmpi_board_wake_watchers(board);
+}
+
+static inline const struct kmpi_notice *kmpi_board_await(struct kmpi_schedule *schedule,
+							 struct kmpi_board *board, int rank)
+{
+	const struct kmpi_notice *notice = kmpi_board_notice(board, &board->lanes[rank]);
+
+	if (__atomic_load_n(&notice->step, __ATOMIC_ACQUIRE) == board->step ||
+	    kmpi_board_wait(schedule, board, rank, &notice->step, board->step))
+		return notice;
+	return NULL;
+}
+
+static inline const char *kmpi_board_bytes(const struct kmpi_board *board, int rank,
+					   const struct kmpi_notice *notice)
+{
+	if (notice->size <= sizeof(notice->bytes))
+		return notice->bytes;
+	return board->bulk + rank * board->bulk_bytes + notice->offset;
+}
+
+static inline void kmpi_board_finish(struct kmpi_board *board, bool heard_from_all)
+{
+	if (heard_from_all)
+		board->clear = board->step - 1;
+	board->heads[board->step % KMPI_BOARD_NOTICES] = board->head;
+	__atomic_store_n(&board->own->finished, board->step++, __ATOMIC_RELEASE);
+	kmpi_board_wake_watchers(board);
+}
+
+/* A whole notice from a range of `data`. Returns false on an error. */
+bool kmpi_board_post_data(struct kmpi_schedule *schedule, struct kmpi_board *board,
+			  const struct kmpi_data *data, uint64_t offset, uint64_t size,
+			  bool has_more);
+/* Copies a rank's notice to `offset` in `data`, and returns it. */
+const struct kmpi_notice *kmpi_board_read_data(struct kmpi_schedule *schedule,
+					       struct kmpi_board *board, int rank,
+					       const struct kmpi_data *data, uint64_t offset);
+void kmpi_board_pack(const struct kmpi_data *data, uint64_t offset, char *to, uint64_t size);
+/* What does not fit is left out, and noted in the schedule. */
+void kmpi_board_unpack(struct kmpi_schedule *schedule, const struct kmpi_data *data,
+		       uint64_t offset, const char *from, uint64_t size);
+
+/* board_copy.c and board_reduce.c. Those that can return false leave the call to messages. */
+
+void kmpi_board_barrier(struct kmpi_schedule *schedule, struct kmpi_board *board);
+void kmpi_board_bcast(struct kmpi_schedule *schedule, struct kmpi_board *board,
+		      const struct kmpi_data *data, int root);
+/* These two leave the root's own block to the caller. */
+void kmpi_board_gather(struct kmpi_schedule *schedule, struct kmpi_board *board,
+		       const struct kmpi_coll *call);
+void kmpi_board_scatter(struct kmpi_schedule *schedule, struct kmpi_board *board,
+			const struct kmpi_coll *call);
+void kmpi_board_allgather(struct kmpi_schedule *schedule, struct kmpi_board *board,
+			  const struct kmpi_coll *call);
+bool kmpi_board_alltoall(struct kmpi_schedule *schedule, struct kmpi_board *board,
+			 const struct kmpi_coll *call);
+bool kmpi_board_reduce(struct kmpi_schedule *schedule, struct kmpi_board *board,
+		       struct kmpi_vector vector, int root);
+bool kmpi_board_scan(struct kmpi_schedule *schedule, struct kmpi_board *board,
+		     struct kmpi_vector vector, bool is_exclusive);
+/* Each rank reduces everyone's part for it. Together the parts must fit one notice. */
+void kmpi_board_reduce_parts(struct kmpi_schedule *schedule, struct kmpi_board *board,
+			     const struct kmpi_data *parts, char *out);
+
+#endif
