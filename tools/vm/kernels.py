@@ -16,8 +16,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("BUILD", "build")
-HEADER_PACKAGES = {"6.1": "linux-headers-amd64", "6.12": "linux-headers-6.12-amd64"}
-NAMES = [*HEADER_PACKAGES, "debug"]
+NAMES = ["6.1", "6.12", "debug"]
 
 # Fields of the x86 boot header that locate the compressed kernel.
 SETUP_SECTORS_OFFSET = 0x1F1
@@ -76,8 +75,7 @@ def find(name: str) -> Kernel:
         tree = Path(output(ROOT / "tools/vm/build-debug-kernel"))
         release = (tree / "include/config/kernel.release").read_text().strip()
         return Kernel(release, tree / "arch/x86/boot/bzImage", tree, None)
-    depends = output("dpkg-query", "-W", "-f", "${Depends}", HEADER_PACKAGES[name])
-    release = re.findall(r"linux-headers-(\S+)", depends)[0]
+    release = output(ROOT / "tools/vm/kernel-release", name)
     root = Path(output(ROOT / "tools/cache-dir"), "kernels", release)
     with locked(root.parent):
         if not root.exists():
@@ -109,6 +107,7 @@ def build_modules(kernel: Kernel, gcov: bool) -> Path:
     with locked(folder):
         if not stamp.exists() or stamp.read_text() != state:
             settings = [f"KDIR={kernel.headers}", f"MODULE_DIR={folder}", *["GCOV=1"] * gcov]
+            settings.append("CONFIG_DEBUG_INFO_BTF_MODULES=")  # It would only print a complaint.
             make = ["make", "-s", "-j2", "-C", str(ROOT), "modules", *settings]
             subprocess.run(make, check=True, stdout=2, env={**os.environ, "MAKEFLAGS": ""})
             stamp.write_text(state)
