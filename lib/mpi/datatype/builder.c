@@ -335,6 +335,88 @@ void kmpi_builder_add(struct kmpi_builder *builder, const struct kmpi_layout *pa
 						     .stride = stride });
 }
 
+static void slice_copies(struct kmpi_builder *builder, struct copies copies, uint64_t from,
+			 uint64_t to);
+
+static uint64_t entry_end(const struct copies *copies, uint32_t index)
+{
+	const void *table = kmpi_shape_table(copies->layout, copies->shape);
+
+	return copies->shape->kind == KMPI_SHAPE_RUNS ?
+		       ((const struct kmpi_run *)table)[index].end :
+		       ((const struct kmpi_loop *)table)[index].end;
+}
+
+static uint32_t find_entry(const struct copies *copies, uint64_t offset)
+{
+	uint32_t first = 0;
+
+	for (uint32_t length = copies->shape->length; length > 1; length -= length / 2) {
+		if (entry_end(copies, first + length / 2 - 1) <= offset)
+			first += length / 2;
+	}
+	return first;
+}
+
+/* Adds a part of one of the copies. */
+static void slice_shape(struct kmpi_builder *builder, const struct copies *copies, uint64_t copy,
+			uint64_t from, uint64_t to)
+{
+	const void *table = kmpi_shape_table(copies->layout, copies->shape);
+	int64_t origin = displace(copies->offset, copies->stride, copy);
+	const struct kmpi_loop *loops = table;
+	const struct kmpi_run *runs = table;
+
+	if (copies->shape->kind == KMPI_SHAPE_BLOCK) {
+		kmpi_builder_add_run(builder, displace(origin, 1, from), to - from);
+		return;
+	}
+	for (uint32_t i = find_entry(copies, from); from < to; i++) {
+		uint64_t start = i ? entry_end(copies, i - 1) : 0;
+		uint64_t end = MIN(entry_end(copies, i), to);
+
+		if (copies->shape->kind == KMPI_SHAPE_RUNS)
+			kmpi_builder_add_run(builder,
+					     displace(origin, 1, runs[i].offset + from - start),
+					     end - from);
+		else
+			slice_copies(builder, copies_of_loop(copies->layout, &loops[i], origin),
+				     from - start, end - start);
+		from = end;
+	}
+}
+
+static void slice_copies(struct kmpi_builder *builder, struct copies copies, uint64_t from,
+			 uint64_t to)
+{
+	uint64_t size = copies.shape->size;
+	uint64_t first = from / size, last = to / size;
+	struct copies whole = copies;
+
+	if (first == last) {
+		slice_shape(builder, &copies, first, from % size, to % size);
+		return;
+	}
+	if (from % size)
+		slice_shape(builder, &copies, first++, from % size, size);
+	whole.offset = displace(copies.offset, copies.stride, first);
+	whole.count = last - first;
+	if (whole.count)
+		add_copies(builder, whole);
+	slice_shape(builder, &copies, last, 0, to % size);
+}
+
+void kmpi_builder_add_slice(struct kmpi_builder *builder, const struct kmpi_layout *part,
+			    int64_t offset, uint64_t from, uint64_t to)
+{
+	slice_copies(builder,
+		     (struct copies){ .layout = part,
+				      .shape = kmpi_layout_root(part),
+				      .offset = offset,
+				      .stride = part->extent },
+		     from, to);
+}
+
 /* Makes the element's shape the last one. */
 static void close_loops(struct kmpi_builder *builder)
 {

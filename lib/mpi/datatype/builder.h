@@ -33,6 +33,9 @@ void kmpi_builder_add_run(struct kmpi_builder *builder, int64_t offset, uint64_t
 /* Adds `count` copies of `part`, which is NULL if empty and must live until the build ends. */
 void kmpi_builder_add(struct kmpi_builder *builder, const struct kmpi_layout *part, int64_t offset,
 		      uint64_t count, int64_t stride);
+/* Adds the packed bytes `from` up to `to` of consecutive elements, the first at `offset`. */
+void kmpi_builder_add_slice(struct kmpi_builder *builder, const struct kmpi_layout *part,
+			    int64_t offset, uint64_t from, uint64_t to);
 /* Ends the build. `layout` is to be free()d, and NULL if nothing was added. Can be -ENOMEM. */
 int kmpi_builder_finish(struct kmpi_builder *builder, int64_t extent, struct kmpi_layout **layout);
 

@@ -17,9 +17,7 @@ struct level {
 
 static MPI_Count measure(const struct kmpi_mpi_type *type, enum kmpi_mpi_unit unit)
 {
-	if (unit == KMPI_MPI_BYTES)
-		return type->size;
-	return unit == KMPI_MPI_SCALARS ? type->element_count : type->external_size;
+	return unit == KMPI_MPI_BYTES ? type->size : type->element_count;
 }
 
 MPI_Count kmpi_mpi_signature_convert(const struct kmpi_mpi_type *type, MPI_Count *amount,

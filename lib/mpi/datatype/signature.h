@@ -8,7 +8,6 @@
 enum kmpi_mpi_unit {
 	KMPI_MPI_BYTES,
 	KMPI_MPI_SCALARS,
-	KMPI_MPI_EXTERNAL_BYTES,
 };
 
 /*
