@@ -55,6 +55,11 @@ struct kmpi_provider {
 	void (*exit)(struct kmpi_context *context, void *state);
 };
 
+/* Bits of kmpi_context.holder */
+#define KMPI_HELD_BY_TASK 0x1
+#define KMPI_HELD_ATOMICALLY 0x2
+#define KMPI_ENDING 0x4 /* for good: nobody takes it again */
+
 struct kmpi_context {
 	/* Constant */
 	struct mm_struct *mm; /* from mmgrab() */
@@ -64,7 +69,8 @@ struct kmpi_context {
 	unsigned long memlock_pages; /* RLIMIT_MEMLOCK at setup */
 
 	struct kref references;
-	u64 serial; /* in the registry */
+	u64 serial;
+	struct list_head all; /* in the registry, under its mutex */
 	struct kmpi_account account;
 	struct kmpi_area claims[KMPI_CLAIM_CHUNKS]; /* under claims_mutex, and never replaced */
 	struct mutex claims_mutex;
@@ -82,7 +88,6 @@ struct kmpi_context {
 	u32 ready_count;
 
 	/* The holder's */
-	bool has_ended;
 	bool is_ticking;
 	bool was_active; /* since the last tick */
 	u32 link_count;
@@ -101,6 +106,11 @@ static inline struct kmpi_context *kmpi_context_of(struct kmpi_engine *engine)
 	return container_of(engine, struct kmpi_context, engine);
 }
 
+static inline bool kmpi_context_has_ended(const struct kmpi_context *context)
+{
+	return atomic_read(&context->holder) & KMPI_ENDING;
+}
+
 /* Makes the calling process the owner of a new context. `tunables` are in range. */
 struct kmpi_context *kmpi_context_create(u32 ranks, const struct kmpi_tunables *tunables);
 /* Closes the links and frees the engine, now or else when the holder lets go. Never waits. */
@@ -111,7 +121,7 @@ void kmpi_context_put(struct kmpi_context *context);
 
 /*
  * Takes the context for a task. Returns -EINTR on a fatal signal, -ETIMEDOUT after `timeout`
- * jiffies (MAX_SCHEDULE_TIMEOUT for none), or -ESHUTDOWN once it has ended. Only the owner's own
+ * jiffies, or -ESHUTDOWN once it has ended. Only the owner's own
  * threads may then flush the engine or otherwise touch the application's memory.
  */
 int kmpi_context_hold(struct kmpi_context *context, long timeout);

@@ -40,6 +40,8 @@ enum kmpi_request_state {
 struct kmpi_request {
 	struct kmpi_work work;
 	struct kmpi_notice notice;
+	struct kmpi_layout *layout;
+	u32 owned_bytes; /* of the layout, or of a held send's payload */
 	enum kmpi_request_state state;
 };
 

@@ -19,6 +19,9 @@
 	X(bytes_copied, "Payload bytes that kmpi copied to send them over TCP") \
 	X(bytes_spliced, "Payload bytes sent over TCP from the application's pages") \
 	X(bytes_rdma, "Payload bytes sent over RDMA") \
+	X(doorbells, "Calls that drove the module") \
+	X(transmissions, "Writes of one or more frames to the module's sockets") \
+	X(frames_on_arrival, "Frames that the module handled as they arrived, with no call") \
 	X(one_sided_served, "Puts, gets and atomics served for peers") \
 	X(failovers, "Links that died") \
 	X(frames_replayed, "Frames sent again after their link died") \

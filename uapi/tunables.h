@@ -25,6 +25,8 @@ enum kmpi_tunable_scope {
 	  "Smallest fragment in bytes, used on slow rails") \
 	X(max_fragment, JOB, KMPI_KIB(1), KMPI_MIB(4), KMPI_KIB(512), \
 	  "Largest fragment in bytes") \
+	X(splice_threshold, JOB, 1, KMPI_MIB(4096), KMPI_KIB(16), \
+	  "Bytes from which the module sends a payload from the application's pages") \
 	X(free_list_initial, JOB, 0, 4096, 32, \
 	  "Requests, envelopes and frames allocated at the start") \
 	X(free_list_increment, JOB, 1, 4096, 32, \
@@ -37,6 +39,12 @@ enum kmpi_tunable_scope {
 	  "Bytes of sends that are copied because the peer gave no credit") \
 	X(max_envelopes, LIMIT, 1024, 1 << 30, 1 << 23, \
 	  "Unexpected messages from one peer, past which that peer fails") \
+	X(max_links, LIMIT, 1, 1 << 22, 1 << 16, \
+	  "Links that the module holds for one rank") \
+	X(user_contexts, LIMIT, 1, 1 << 16, 1024, \
+	  "Ranks of one user that the module serves on a node") \
+	X(user_memory_percent, LIMIT, 1, 100, 50, \
+	  "Percent of the node's memory that the module may use for one user") \
 	X(poll_us, JOB, 0, 10000000, 1000, \
 	  "Microseconds that a wait spins before it sleeps") \
 	X(peer_timeout, JOB, 1, 86400, 30, \
