@@ -5,9 +5,6 @@
  */
 #include "kmod/engine/layout.h"
 
-/* Compiled once for each direction and run size, so that the inner loops test neither. */
-#define SPECIALIZED static inline __attribute__((__always_inline__))
-
 struct level {
 	const struct kmpi_loop *loop;
 	u64 base; /* of the shape that holds the loop */
@@ -68,8 +65,8 @@ static u64 seek(struct walk *walk, u64 offset)
 		u32 index;
 
 		if (offset >= shape->size) {
-			top->copy = offset / shape->size;
-			offset %= shape->size;
+			top->copy = div64_u64(offset, shape->size);
+			offset -= top->copy * shape->size;
 		}
 		if (shape->kind != KMPI_SHAPE_LOOPS)
 			return offset;
@@ -112,7 +109,8 @@ static void advance(struct walk *walk)
 	seek(walk, 0);
 }
 
-SPECIALIZED int move(bool pack, u8 *packed, u64 address, size_t size)
+/* From here on, inlining compiles the loops once for each direction and run size. */
+static __always_inline int move(bool pack, u8 *packed, u64 address, size_t size)
 {
 	return pack ? kmpi_app_read(packed, address, size) : kmpi_app_write(address, packed, size);
 }
@@ -127,7 +125,7 @@ struct sweep {
 	u64 count;
 };
 
-SPECIALIZED int sweep_sized(bool pack, u8 *packed, struct sweep sweep, u32 run_size)
+static __always_inline int sweep_sized(bool pack, u8 *packed, struct sweep sweep, u32 run_size)
 {
 	for (; sweep.count; sweep.count--, sweep.address += (u64)sweep.stride) {
 		u32 start = sweep.start;
@@ -146,7 +144,7 @@ SPECIALIZED int sweep_sized(bool pack, u8 *packed, struct sweep sweep, u32 run_s
 	return 0;
 }
 
-SPECIALIZED int sweep_runs(bool pack, u8 *packed, struct sweep sweep, u32 run_size)
+static __always_inline int sweep_runs(bool pack, u8 *packed, struct sweep sweep, u32 run_size)
 {
 	switch (run_size) {
 	case 4:
@@ -163,7 +161,8 @@ SPECIALIZED int sweep_runs(bool pack, u8 *packed, struct sweep sweep, u32 run_si
 }
 
 /* Moves bytes `from` up to `to` of the one copy of the leaf that the walk is in. */
-SPECIALIZED int move_part(bool pack, u8 *packed, const struct walk *walk, u64 from, u64 to)
+static __always_inline int move_part(bool pack, u8 *packed, const struct walk *walk, u64 from,
+				     u64 to)
 {
 	const struct kmpi_shape *shape = shape_of(walk, walk->top);
 	const struct kmpi_run *runs = kmpi_shape_table(walk->layout, shape);
@@ -190,7 +189,7 @@ SPECIALIZED int move_part(bool pack, u8 *packed, const struct walk *walk, u64 fr
 }
 
 /* Moves `count` whole copies of the leaf. */
-SPECIALIZED int move_copies(bool pack, u8 *packed, const struct walk *walk, u64 count)
+static __always_inline int move_copies(bool pack, u8 *packed, const struct walk *walk, u64 count)
 {
 	const struct kmpi_shape *shape = shape_of(walk, walk->top);
 	struct sweep all = {
@@ -219,8 +218,8 @@ static u64 copies_that_fit(const struct level *top, u64 copy_size, u64 size)
 	return count;
 }
 
-SPECIALIZED int transfer(bool pack, const struct kmpi_layout *layout, u64 base, u64 offset,
-			 u8 *packed, u64 size)
+static __always_inline int transfer(bool pack, const struct kmpi_layout *layout, u64 base,
+				    u64 offset, u8 *packed, u64 size)
 {
 	struct walk walk;
 

@@ -137,7 +137,7 @@ int kmpi_call_type_dup(struct kmpi_mpi_type *oldtype, struct kmpi_mpi_type **new
 	struct kmpi_mpi_type *type = NULL;
 	int error = kmpi_mpi_type_create(&recipe, &oldtype, 1, &type);
 
-	if (error)
+	if (!type)
 		return error;
 	type->committed = oldtype->committed;
 	error = kmpi_mpi_attributes_copy(&oldtype->object, &type->object);

@@ -183,7 +183,7 @@ class Entry:
             return "kmpi_mpi_tool_error(error)"
         owner = self.owner()
         target = f"(struct kmpi_mpi_object *){owner.name}_object" if owner else "NULL"
-        if self.row.name.startswith("File_"):
+        if self.row.name.startswith(("File_", "Register_datarep")):
             target = f"kmpi_mpi_file_or_default({target})"
         return f'kmpi_mpi_raise({target}, error, "{self.row.c_name(self.large)}")'
 
