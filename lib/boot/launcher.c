@@ -16,6 +16,8 @@
 #include "lib/boot/launcher_client.h"
 #include "lib/boot/pmi_line.h"
 
+#define KEY_LENGTH_MAX 24
+
 static struct {
 	const struct kmpi_launcher_client *client;
 	struct kmpi_job job;
@@ -111,10 +113,9 @@ static int qualify_key(int rank, const char *key, char qualified[KMPI_PMI_KEY_MA
 {
 	if (!is_joined())
 		return -ENOTCONN;
-	if (rank < 0 || rank >= launcher.job.size ||
-	    snprintf(qualified, KMPI_PMI_KEY_MAX, "kmpi%u-%d-%s", launcher.stay, rank, key) >=
-		    KMPI_PMI_KEY_MAX)
+	if (rank < 0 || rank >= launcher.job.size || strlen(key) > KEY_LENGTH_MAX)
 		return -EINVAL;
+	snprintf(qualified, KMPI_PMI_KEY_MAX, "kmpi%u-%d-%s", launcher.stay, rank, key);
 	return 0;
 }
 

@@ -27,6 +27,8 @@
 #define DRAIN_STEP_US 200
 #define DRAIN_STEPS 2500
 #define ABORT_WAIT_MS 1000
+/* Slurm reads 1,024 bytes of a request, names included, whatever it says of its limits. */
+#define PIECE_SIZE 640
 
 static struct {
 	int fd;
@@ -197,21 +199,38 @@ static int copy_field(const struct kmpi_pmi_line *line, const char *key, char *t
 	return 0;
 }
 
+/* A value that fills a piece goes on under its key and a '+', behind another '+'. */
 static int pmi_put(const char *key, const char *value)
 {
 	struct kmpi_pmi_line reply;
+	int error = call(&reply, "put_result", "cmd=put kvsname=%s key=%s value=%.*s\n", pmi.space,
+			 key, PIECE_SIZE, value);
 
-	return call(&reply, "put_result", "cmd=put kvsname=%s key=%s value=%s\n", pmi.space, key,
-		    value);
+	if (error || strlen(value) < PIECE_SIZE)
+		return error;
+	return call(&reply, "put_result", "cmd=put kvsname=%s key=%s+ value=+%s\n", pmi.space, key,
+		    value + PIECE_SIZE);
+}
+
+static int get_piece(const char *key, const char *suffix, char *to, size_t size)
+{
+	struct kmpi_pmi_line reply;
+	int error =
+		call(&reply, "get_result", "cmd=get kvsname=%s key=%s%s\n", pmi.space, key, suffix);
+
+	return error ?: copy_field(&reply, "value", to, size);
 }
 
 static int pmi_get(int rank, const char *key, char value[KMPI_LAUNCHER_VALUE_MAX])
 {
-	struct kmpi_pmi_line reply;
-	int error = call(&reply, "get_result", "cmd=get kvsname=%s key=%s\n", pmi.space, key);
+	char rest[KMPI_LAUNCHER_VALUE_MAX - PIECE_SIZE + 1] = "";
+	int error = get_piece(key, "", value, KMPI_LAUNCHER_VALUE_MAX);
 
-	(void)rank;
-	return error ?: copy_field(&reply, "value", value, KMPI_LAUNCHER_VALUE_MAX);
+	if (error || strlen(value) != PIECE_SIZE)
+		return error;
+	error = get_piece(key, "+", rest, sizeof(rest));
+	memcpy(value + PIECE_SIZE, rest + 1, sizeof(rest) - 1);
+	return error;
 }
 
 static int adopt_descriptor(const char *text)
