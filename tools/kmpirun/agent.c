@@ -9,8 +9,10 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <spawn.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -72,17 +74,17 @@ static bool look_up(const char *name, int node, char value[KMPI_PMI_VALUE_MAX])
 	return agent_get(key, value);
 }
 
-void agent_elect_reporter(int status)
+bool agent_elect_reporter(int status)
 {
 	char value[KMPI_PMI_VALUE_MAX];
 
 	publish("ready", status ? "no" : "yes");
 	check(above->barrier());
 	for (int node = 0; status && node < agent.nodes.rank; node++) {
-		/* The reporter ends the job. */
-		while (look_up("ready", node, value) && !strcmp(value, "no"))
-			sleep(1);
+		if (look_up("ready", node, value) && !strcmp(value, "no"))
+			return false;
 	}
+	return true;
 }
 
 static void *wait_in_barrier(void *unused)
@@ -190,10 +192,31 @@ bool agent_has_finished(int *status)
 	return true;
 }
 
+/* Slurm answers an abort with SIGKILL, and srun would report that in place of the status. */
+static bool recall_slurm_agents(void)
+{
+	char *step = format_text("%s.%s", getenv("SLURM_JOB_ID"), getenv("SLURM_STEP_ID"));
+	char *option = format_text("--signal=%d", AGENT_RECALL_SIGNAL);
+	char *const argv[] = { "scancel", option, step, NULL };
+	int status = -1;
+	pid_t pid;
+
+	if (!posix_spawnp(&pid, argv[0], NULL, NULL, argv, environ))
+		waitpid(pid, &status, 0);
+	free(option);
+	free(step);
+	return !status;
+}
+
+bool agent_is_under_slurm(void)
+{
+	return getenv("PMI_JOBID") && getenv("SLURM_JOB_ID") && getenv("SLURM_STEP_ID");
+}
+
 void agent_leave(int status, bool abort)
 {
-	if (abort)
-		above->abort(status);
-	else
+	if (!abort)
 		above->leave();
+	else if (!agent_is_under_slurm() || !recall_slurm_agents())
+		above->abort(status);
 }

@@ -3,14 +3,19 @@
 #ifndef KMPIRUN_AGENT_H
 #define KMPIRUN_AGENT_H
 
+#include <signal.h>
 #include <stdbool.h>
 
 #include "lib/boot/pmi_line.h"
 
+/* Under Slurm, tells the other agents that the job has failed. Ranks ignore it by default. */
+#define AGENT_RECALL_SIGNAL SIGURG
+
 /* Returns this node's index. */
 int agent_join(void);
-/* Every agent calls this. Of those with a failing `status`, it returns only in the first. */
-void agent_elect_reporter(int status);
+/* Every agent calls this. Of those with a failing `status`, all but the first get false. */
+bool agent_elect_reporter(int status);
+bool agent_is_under_slurm(void);
 void agent_put(const char *key, const char *value);
 bool agent_get(const char *key, char value[KMPI_PMI_VALUE_MAX]);
 /* Calls `passed` from the event loop once every node has come. */

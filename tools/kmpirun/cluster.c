@@ -210,11 +210,12 @@ static void add_hydra(struct strings *command, const struct options *options,
 	unsetenv("HYDRA_HOST_FILE");
 }
 
+/* Agents end together, so --wait only limits how long the others outlive one that was killed. */
 static void add_srun(struct strings *command, const struct host_list *nodes)
 {
 	static const char *const words[] = {
-		"srun",	     "--mpi=pmi2",   "--ntasks-per-node=1", "--whole",	"--cpu-bind=none",
-		"--input=0", "--export=ALL", "--kill-on-bad-exit",  "--wait=0", "--quiet",
+		"srun",	     "--mpi=pmi2",   "--ntasks-per-node=1",  "--whole",	  "--cpu-bind=none",
+		"--input=0", "--export=ALL", "--kill-on-bad-exit=0", "--wait=30", "--quiet",
 	};
 
 	for (size_t i = 0; i < sizeof(words) / sizeof(*words); i++)

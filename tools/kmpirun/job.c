@@ -43,6 +43,7 @@ static struct {
 	bool has_status;
 	int status;
 	char *cause;
+	bool is_recalled;
 	bool lost_rank; /* so there may be processes that nobody looks after */
 } outcome;
 
@@ -233,9 +234,20 @@ static void on_signal(int number)
 		errno = saved_errno;
 }
 
+/* The node that failed gives the status and the cause. */
+static void obey_recall(void)
+{
+	if (outcome.phase > ABORTING)
+		return;
+	outcome.is_recalled = true;
+	ask_ranks_to_end(SIGTERM, FAILURE_GRACE_MS);
+}
+
 static void serve_signal(int number)
 {
-	if (ends_job(number) && outcome.phase == RUNNING) {
+	if (number == AGENT_RECALL_SIGNAL && job.options->is_agent && agent_is_under_slurm()) {
+		obey_recall();
+	} else if (ends_job(number) && outcome.phase == RUNNING) {
 		note_status(EXIT_SIGNAL_BASE + number);
 		ask_ranks_to_end(number, SIGNAL_GRACE_MS);
 	} else if (number == SIGINT) {
@@ -260,8 +272,9 @@ static void signals_readable(struct watch *watch)
 
 static void catch_signals(void)
 {
-	static const int numbers[] = { SIGCHLD, SIGINT,	 SIGTERM, SIGHUP,  SIGQUIT, SIGALRM,
-				       SIGPIPE, SIGTSTP, SIGCONT, SIGUSR1, SIGUSR2 };
+	static const int numbers[] = { SIGCHLD, SIGINT,	 SIGTERM, SIGHUP,
+				       SIGQUIT, SIGALRM, SIGPIPE, SIGTSTP,
+				       SIGCONT, SIGUSR1, SIGUSR2, AGENT_RECALL_SIGNAL };
 	const struct sigaction action = { .sa_handler = on_signal,
 					  .sa_flags = SA_RESTART | SA_NOCLDSTOP };
 	sigset_t caught;
@@ -280,6 +293,34 @@ static void catch_signals(void)
 		sigaddset(&caught, numbers[i]);
 	}
 	pthread_sigmask(SIG_UNBLOCK, &caught, NULL);
+}
+
+static void serve_deadline(void)
+{
+	if (outcome.phase == RUNNING)
+		job_fail(EXIT_TIMEOUT, "the job ran past its -timeout of %d s",
+			 job.options->timeout_s);
+	else if (outcome.phase == ABORTING)
+		ask_ranks_to_end(SIGTERM, FAILURE_GRACE_MS);
+	else
+		kill_ranks();
+}
+
+static void serve_events(void)
+{
+	long long prompt_ms = streams_prompt_deadline_ms();
+
+	loop_run_once(prompt_ms && (!outcome.deadline_ms || prompt_ms < outcome.deadline_ms) ?
+			      prompt_ms :
+			      outcome.deadline_ms);
+	if (outcome.deadline_ms && loop_now_ms() >= outcome.deadline_ms)
+		serve_deadline();
+	if (!prompt_ms || loop_now_ms() < prompt_ms)
+		return;
+	for (int i = 0; i < job.rank_count; i++) {
+		stream_show_prompt(&job.ranks[i].output);
+		stream_show_prompt(&job.ranks[i].errors);
+	}
 }
 
 static void list_ranks(void)
@@ -320,8 +361,11 @@ static void prepare_commands(void)
 			status = command_init(&job.commands[program], job.options,
 					      &job.options->programs[program], &complaint);
 	}
-	if (job.options->is_agent)
-		agent_elect_reporter(status);
+	/* A later node with the same complaint waits for the first to end the job. */
+	if (job.options->is_agent && !agent_elect_reporter(status)) {
+		while (outcome.phase == RUNNING)
+			serve_events();
+	}
 	if (status)
 		job_fail(status, "%s", complaint);
 	free(complaint);
@@ -361,34 +405,6 @@ static void start_ranks(void)
 	free(masks);
 }
 
-static void serve_deadline(void)
-{
-	if (outcome.phase == RUNNING)
-		job_fail(EXIT_TIMEOUT, "the job ran past its -timeout of %d s",
-			 job.options->timeout_s);
-	else if (outcome.phase == ABORTING)
-		ask_ranks_to_end(SIGTERM, FAILURE_GRACE_MS);
-	else
-		kill_ranks();
-}
-
-static void serve_events(void)
-{
-	long long prompt_ms = streams_prompt_deadline_ms();
-
-	loop_run_once(prompt_ms && (!outcome.deadline_ms || prompt_ms < outcome.deadline_ms) ?
-			      prompt_ms :
-			      outcome.deadline_ms);
-	if (outcome.deadline_ms && loop_now_ms() >= outcome.deadline_ms)
-		serve_deadline();
-	if (!prompt_ms || loop_now_ms() < prompt_ms)
-		return;
-	for (int i = 0; i < job.rank_count; i++) {
-		stream_show_prompt(&job.ranks[i].output);
-		stream_show_prompt(&job.ranks[i].errors);
-	}
-}
-
 /* After a clean end, a filter behind a rank may still have output, and a daemon may stay. */
 static void clean_up(void)
 {
@@ -415,6 +431,8 @@ static int finish_with_other_nodes(void)
 		agent_begin_finish();
 	while (outcome.phase == RUNNING && !agent_has_finished(&outcome.status))
 		serve_events();
+	if (outcome.is_recalled)
+		return EXIT_SUCCESS;
 	if (outcome.cause)
 		report(outcome.cause);
 	agent_leave(outcome.status, outcome.phase != RUNNING);
@@ -433,8 +451,8 @@ int job_run(const struct options *options, const struct placement *placement, in
 	job = (struct job){ .options = options, .placement = placement, .node = node };
 	streams_init(&settings);
 	list_ranks();
-	prepare_commands();
 	catch_signals();
+	prepare_commands();
 	if (outcome.phase == RUNNING) {
 		if (options->timeout_s)
 			outcome.deadline_ms = loop_now_ms() + options->timeout_s * 1000LL;

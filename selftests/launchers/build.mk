@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# The same binaries under every launcher, on two guests.
+
+.PHONY: test-launchers
+test-launchers:
+	@tools/install-packages build guest launchers
+	@$(MAKE) all $(BUILD)/selftests/tools/programs/rank
+	@tools/vm/run --nodes 2 --timeout 900 -- env BUILD=$(BUILD) selftests/launchers/launchers.sh
