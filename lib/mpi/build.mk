@@ -4,7 +4,7 @@
 PYTHON ?= python3
 MPI_GEN := $(GEN)/mpi
 MPI_TABLES := $(wildcard lib/mpi/table/*.table)
-MPI_SOURCES := $(call sources,lib/mpi)
+MPI_SOURCES := $(filter-out lib/mpi/fortran/%,$(call sources,lib/mpi))
 MPI_ENTRIES := $(patsubst lib/mpi/table/%.table,$(MPI_GEN)/%.c,$(MPI_TABLES))
 MPI_HEADERS := $(BUILD)/include/mpi.h $(BUILD)/include/mpich/mpi.h $(MPI_GEN)/calls.h
 LIBMPI := $(BUILD)/lib/libmpi_abi.so.1
@@ -46,3 +46,5 @@ mpi-objects: $(call mpi_objects,standard,$(MPI_SOURCES) $(MPI_ENTRIES))
 
 ALL_TARGETS += $(MPI_HEADERS) $(if $(wildcard lib/core/context.c),$(BUILD)/lib/libmpi_abi.so \
 	$(BUILD)/lib/mpich/libmpi.so $(BUILD)/lib/mpich/libmpich.so.12)
+
+include lib/mpi/fortran/fortran.mk

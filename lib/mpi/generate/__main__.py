@@ -5,7 +5,9 @@ import argparse
 from pathlib import Path
 
 from .entries import write_calls, write_entries
+from .glue import write_glue
 from .header import write_header
+from .modules import write_fortran
 from .table import MPICH, STANDARD, find_implementations, read_chapters
 
 
@@ -29,6 +31,11 @@ def main() -> None:
     update(options.generated / "calls.h", write_calls(chapters, implementations))
     for chapter in chapters:
         update(options.generated / f"{chapter.name}.c", write_entries(chapter, implementations))
+        update(options.generated / f"fortran/{chapter.name}.c", write_glue(chapter))
+    for abi, include in ((STANDARD, options.include), (MPICH, options.include / "mpich")):
+        header, modules = write_fortran(chapters, abi)
+        update(include / "mpif.h", header)
+        update(options.generated / f"fortran/{abi}.f90", modules)
 
 
 main()
