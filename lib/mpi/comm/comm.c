@@ -126,7 +126,7 @@ int kmpi_mpi_comm_assemble(struct kmpi_mpi_side local, struct kmpi_mpi_side remo
 	struct kmpi_mpi_group *group = NULL, *remote_group = NULL;
 	int error = group_of_side(local, &group);
 
-	if (error)
+	if (!group)
 		return error;
 	if (remote.size)
 		error = group_of_side(remote, &remote_group);

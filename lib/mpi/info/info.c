@@ -222,6 +222,8 @@ int kmpi_call_info_dup(struct kmpi_mpi_info *info, struct kmpi_mpi_info **newinf
 {
 	int error = kmpi_mpi_info_create(newinfo);
 
+	if (!*newinfo)
+		return error;
 	pthread_mutex_lock(&lock);
 	for (int i = 0; i < info->count && !error; i++)
 		error = set_locked(*newinfo, info->pairs[i]->key, info->pairs[i]->value);

@@ -278,9 +278,9 @@ static int describe_accumulate(const struct kmpi_mpi_op *op, const struct kmpi_m
 
 	if (op->code == KMPI_MPI_USER_OP ||
 	    (op->code == KMPI_MPI_NO_OP && !(flags & KMPI_RMA_FETCHES)))
-		return kmpi_mpi_error(MPI_ERR_OP,
-				      "op must be a predefined reduction or MPI_REPLACE");
-	if (op->code < KMPI_OPERATOR_COUNT && type->size)
+		error = kmpi_mpi_error(MPI_ERR_OP,
+				       "op must be a predefined reduction or MPI_REPLACE");
+	else if (op->code < KMPI_OPERATOR_COUNT && type->size)
 		error = kmpi_mpi_op_element(op, type, &element);
 	*action = (struct kmpi_rma_action){ op->code, element, basic ? basic->size : 1,
 					    flags | KMPI_RMA_ATOMIC };
@@ -409,13 +409,9 @@ static __always_inline int act_on_single(const struct place *place, struct kmpi_
 	return MPI_SUCCESS;
 }
 
-static int check_single(const struct kmpi_mpi_type *type, bool has_operands, const void *result)
+static bool is_one_element(const struct kmpi_mpi_type *type)
 {
-	if (!type->basic || type->size != type->basic->size || type->true_lb)
-		return kmpi_mpi_error(MPI_ERR_TYPE, "datatype must be predefined");
-	if (!has_operands || !result)
-		return kmpi_mpi_null_buffer(result ? "an operand" : "result_addr");
-	return MPI_SUCCESS;
+	return type->basic && type->size == type->basic->size && !type->true_lb;
 }
 
 int kmpi_call_fetch_and_op(const void *origin_addr, void *result_addr,
@@ -428,9 +424,13 @@ int kmpi_call_fetch_and_op(const void *origin_addr, void *result_addr,
 
 	if (target_rank == MPI_PROC_NULL)
 		return MPI_SUCCESS;
-	error = check_single(datatype, origin_addr || op->code == KMPI_MPI_NO_OP, result_addr);
-	if (!error)
-		error = describe_accumulate(op, datatype, KMPI_RMA_FETCHES, &action);
+	if (!origin_addr && op->code != KMPI_MPI_NO_OP)
+		return kmpi_mpi_null_buffer("origin_addr");
+	if (!result_addr)
+		return kmpi_mpi_null_buffer("result_addr");
+	if (!is_one_element(datatype))
+		return kmpi_mpi_error(MPI_ERR_TYPE, "datatype must be predefined");
+	error = describe_accumulate(op, datatype, KMPI_RMA_FETCHES, &action);
 	return error ? error : act_on_single(&place, action, origin_addr, result_addr);
 }
 
@@ -441,14 +441,12 @@ int kmpi_call_compare_and_swap(const void *origin_addr, const void *compare_addr
 	struct place place = { win, target_rank, target_disp, 1, datatype };
 	char operands[2 * KMPI_RMA_MAX_UNIT];
 	struct kmpi_rma_action action;
-	int error;
 
 	if (target_rank == MPI_PROC_NULL)
 		return MPI_SUCCESS;
-	error = check_single(datatype, origin_addr && compare_addr, result_addr);
-	if (error)
-		return error;
-	if (!datatype->is_contiguous)
+	if (!origin_addr || !compare_addr || !result_addr)
+		return kmpi_mpi_null_buffer("origin_addr, compare_addr or result_addr");
+	if (!is_one_element(datatype) || !datatype->is_contiguous)
 		return kmpi_mpi_error(MPI_ERR_TYPE,
 				      "datatype must be an integer, a logical or a byte");
 	memcpy(operands, origin_addr, datatype->size);
