@@ -4,6 +4,9 @@
 
 #include <stdint.h>
 
+/* Without -fopenmp-simd the loops are slower, but right. */
+#pragma GCC diagnostic ignored "-Wunknown-pragmas"
+
 #ifdef __x86_64__
 typedef __float128 quad;
 typedef _Complex float __attribute__((mode(TC))) quad_complex;

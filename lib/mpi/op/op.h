@@ -21,7 +21,6 @@ struct kmpi_mpi_op {
 	MPI_User_function *function;
 	MPI_User_function_c *large_function;
 	bool is_commutative;
-	bool is_fortran; /* the function takes its datatype as an MPI_Fint */
 };
 
 /*

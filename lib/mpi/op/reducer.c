@@ -21,14 +21,12 @@ static void call_user(const struct kmpi_mpi_op *op, const struct kmpi_mpi_type *
 		void *from = (void *)(in + done * type->extent),
 		     *to = (void *)(inout + done * type->extent);
 		MPI_Datatype handle = kmpi_mpi_type_handle(type);
-		uint32_t number = type->object.handle;
 		int narrow = (int)wide;
 
 		if (op->large_function)
-			op->large_function(from, to, &wide,
-					   op->is_fortran ? (void *)&number : &handle);
+			op->large_function(from, to, &wide, &handle);
 		else
-			op->function(from, to, &narrow, op->is_fortran ? (void *)&number : &handle);
+			op->function(from, to, &narrow, &handle);
 	}
 }
 
