@@ -11,7 +11,7 @@ LIBMPI := $(BUILD)/lib/libmpi_abi.so.1
 LIBMPI_MPICH := $(BUILD)/lib/mpich/libmpi.so.12
 
 # The generator reads the sources to learn what is built, and rewrites only the files that change.
-$(MPI_GEN)/stamp: $(shell find lib/mpi -type f)
+$(MPI_GEN)/stamp: $(shell find lib/mpi -type f) docs/mpi.md
 	$(call step,GEN) $(PYTHON) -B -m lib.mpi.generate $(BUILD)/include $(MPI_GEN) && touch $@
 
 $(MPI_HEADERS) $(MPI_ENTRIES): $(MPI_GEN)/stamp ;

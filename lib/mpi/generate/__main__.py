@@ -7,6 +7,7 @@ from pathlib import Path
 from .entries import write_calls, write_entries
 from .glue import write_glue
 from .header import write_header
+from .manual import write_manual
 from .modules import write_fortran
 from .table import MPICH, STANDARD, find_implementations, read_chapters
 
@@ -26,6 +27,8 @@ def main() -> None:
     chapters = read_chapters()
     implementations = find_implementations()
 
+    page = write_manual(Path("docs/mpi.md").read_text(), chapters, implementations)
+    update(options.generated / "mpi.md", page)
     update(options.include / "mpi.h", write_header(chapters, STANDARD))
     update(options.include / "mpich/mpi.h", write_header(chapters, MPICH))
     update(options.generated / "calls.h", write_calls(chapters, implementations))
