@@ -106,8 +106,8 @@ class Entry:
         missing = f"!({local} = {find})" if find else f"!{local}"
         if argument.kind in NULLABLE_HANDLES:
             missing += f" && {value} != {null}"
-        failure = f'kmpi_mpi_bad_handle({error_class}, "{name}", {value} == {null} ? "{null}" : NULL)'
-        self.checks.append((missing, failure))
+        null_name = f'{value} == {null} ? "{null}" : NULL'
+        self.checks.append((missing, f'kmpi_mpi_bad_handle({error_class}, "{name}", {null_name})'))
         if argument.kind == "ctype":
             self.checks.append((f"!{local}->committed", f'kmpi_mpi_uncommitted("{name}")'))
 
@@ -151,7 +151,8 @@ class Entry:
             self.late_checks.append((f"{outside} && {name} != MPI_PROC_NULL{wildcard}", failure))
         elif kind in ("tag", "anytag"):
             wildcard = f" && {name} != MPI_ANY_TAG" * (kind == "anytag")
-            self.late_checks.append((f"{name} < 0{wildcard}", f'kmpi_mpi_bad_tag("{name}", {name})'))
+            failure = f'kmpi_mpi_bad_tag("{name}", {name})'
+            self.late_checks.append((f"{name} < 0{wildcard}", failure))
         elif kind == "buffer" and argument.length:
             count, datatype = argument.length.split("*")
             null = f"!{name} && kmpi_mpi_needs_buffer({count}, {datatype}_object)"
@@ -211,7 +212,8 @@ class Entry:
             lines += [*self.before, call, *self.after, "if (!error)", "\treturn MPI_SUCCESS;"]
         else:
             lines.append("error = kmpi_mpi_unsupported();")
-        return [*lines, *["fail:"] * bool(self.checks + self.late_checks), f"return {self.raised()};"]
+        label = ["fail:"] * bool(self.checks + self.late_checks)
+        return [*lines, *label, f"return {self.raised()};"]
 
 
 def write_entry(row: Row, large: bool, built: bool) -> str:
@@ -227,12 +229,13 @@ def write_entry(row: Row, large: bool, built: bool) -> str:
     text = "\n".join([row.prototype(large, "P"), "{", *(f"\t{line}" for line in body), "}", alias])
     if "mpix" in row.flags:
         text = f"#pragma GCC visibility push(default)\n{text}\n#pragma GCC visibility pop"
-    return f"#ifndef MPI_ABI_VERSION\n{text}\n#endif" if {"mpich", "mpix"} & set(row.flags) else text
+    only_mpich = {"mpich", "mpix"} & set(row.flags)
+    return f"#ifndef MPI_ABI_VERSION\n{text}\n#endif" if only_mpich else text
 
 
 def write_entries(chapter: Chapter, implementations: dict[str, Path]) -> str:
     files = {implementations.get(row.implementation, Path()) for row in chapter.rows}
-    headers = [Path("lib/mpi/frame/check.h"), *sorted(file for file in files if file.suffix == ".h")]
+    headers = ["lib/mpi/frame/check.h", *sorted(str(file) for file in files if file.suffix == ".h")]
     parts = ["\n".join([BANNER, *(f'#include "{header}"' for header in headers)])]
     parts += [
         write_entry(row, large, is_built(row, implementations))

@@ -134,8 +134,8 @@ class Glue:
         name, kind = argument.name, argument.kind
         if argument.handle:
             return self.handle(argument)
-        if kind in ("buffer", "string", "index"):
-            return {"buffer": self.buffer, "string": self.string, "index": self.index}[kind](argument)
+        if method := {"buffer": self.buffer, "string": self.string, "index": self.index}.get(kind):
+            return method(argument)
         if kind in ("status", "weight"):
             return f"kmpi_fortran_{kind}({name})"
         if kind in TEXT_KINDS:
@@ -194,5 +194,6 @@ def write_glue(chapter: Chapter) -> str:
             names.setdefault(shape, []).extend(linker_names(procedure))
         for (head, body), (first, *others) in names.items():
             lines += ["", head.format(first), body]
-            lines += [f'{head.format(name)} __attribute__((weak, alias("{first}")));' for name in others]
+            alias = f'__attribute__((weak, alias("{first}")));'
+            lines += [f"{head.format(name)} {alias}" for name in others]
     return "\n".join(lines) + "\n"

@@ -198,7 +198,7 @@ int kmpi_call_request_get_status(struct kmpi_request *request, int *flag, MPI_St
 
 int kmpi_mpi_request_fault(const struct kmpi_request *request, int error)
 {
-	if (error)
+	if (error && request)
 		kmpi_mpi_blame(owner_of(request), error);
 	return error;
 }
