@@ -5,7 +5,7 @@
       implicit none
       include 'mpif.h'
       character*(MPI_MAX_OBJECT_NAME) name
-      integer error, length, ranks, total
+      integer error, length, pair, ranks, total
       double precision start
 
       call MPI_Init(error)
@@ -20,6 +20,10 @@
       if (any(MPI_STATUS_IGNORE .ne. 0)) error stop 'MPI_STATUS_IGNORE'
       call MPI_Comm_get_name(MPI_COMM_WORLD, name, length, error)
       if (name .ne. 'MPI_COMM_WORLD') error stop 'the name'
+      call MPI_Type_hindexed(2, [1, 1], [-8, 16], MPI_INTEGER, pair,
+     &                       error)
+      call MPI_Type_ub(pair, length, error)
+      if (length .ne. 20) error stop 'the removed calls'
       if (MPI_Wtime() .le. start) error stop 'MPI_Wtime'
       call MPI_Finalize(error)
       end

@@ -53,7 +53,9 @@ def declare(argument: Argument, procedure: Procedure, is_callback: bool) -> list
     if argument.is_function:
         interface = element_type(kind, procedure.large)
         return [f"procedure({interface}) :: {name}" if procedure.is_f08 else f"external :: {name}"]
-    if kind in ("buffer", "pointer") and not procedure.is_f08:
+    # Where a collective ignores an array, programs pass any scalar for it.
+    may_be_ignored = argument.length == "" and procedure.has_buffer
+    if (kind in ("buffer", "pointer") or may_be_ignored) and not procedure.is_f08:
         return [f"!GCC$ ATTRIBUTES NO_ARG_CHECK :: {name}", f"type(*) :: {name}(*)"]
     if kind == "buffer":
         return [f"type(*), asynchronous{', intent(in)' * (not argument.is_output)} :: {name}(..)"]
@@ -114,7 +116,11 @@ def fortran_constants(abi: str) -> list[Constant]:
         value -= name.startswith("MPI_MAX_") and name != "MPI_MAX_INFO_VAL"
         value += name in ("MPI_SOURCE", "MPI_TAG", "MPI_ERROR")
         constants.append(Constant(name, item.c_type, str(value)))
-    return constants
+    values = {item.name: item.value for item in constants}
+    # The removed constructors still exist in Fortran, and give their successors' combiners.
+    combiners = [f"MPI_COMBINER_{name}" for name in ("HVECTOR", "HINDEXED", "STRUCT")]
+    missing = [name for name in combiners if f"{name}_INTEGER" not in values]
+    return constants + [Constant(f"{name}_INTEGER", "int", values[name]) for name in missing]
 
 
 def fixed_form(constant: Constant) -> str:
