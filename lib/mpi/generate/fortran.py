@@ -40,9 +40,7 @@ class Procedure:
     def name(self) -> str:
         if not self.is_f08:
             return f"MPI_{self.row.name}"
-        is_large = self.large or self.row.name.endswith("_c")
-        stem = self.row.name.removesuffix("_c")
-        return f"MPI_{stem}_f08{'ts' * self.has_buffer}{'_large' * is_large}"
+        return f"{self.row.c_name(self.large)}_f08{'ts' * self.has_buffer}"
 
 
 def procedures(row: Row) -> list[Procedure]:

@@ -179,7 +179,9 @@ def define(procedure: Procedure, own: set[str]) -> tuple[str, str]:
 def linker_names(procedure: Procedure) -> list[str]:
     stem = procedure.name.lower().removeprefix("mpi")
     if procedure.is_f08:
-        return [f"{prefix}{stem}_" for prefix in ("pmpi", "pmpir", "mpi")]
+        # MPICH 4 named the large variants in its own way.
+        names = dict.fromkeys([stem, re.sub(r"_c(_f08(ts)?)$", r"\1_large", stem)])
+        return [f"{prefix}{name}_" for name in names for prefix in ("pmpi", "pmpir", "mpi")]
     stems = [stem, *[f"{stem}_cptr"] * any(item.name == "baseptr" for item in procedure.arguments)]
     return [f"{p}{name}{end}" for name in stems for p in ("pmpi", "mpi") for end in ("_", "__")]
 
