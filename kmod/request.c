@@ -76,6 +76,7 @@ static void count_held_sends(struct kmpi_context *context, int change)
 void kmpi_request_retire(struct kmpi_context *context, struct kmpi_request *request)
 {
 	if (request->state == KMPI_REQUEST_HELD_SEND) {
+		context->requests.held_send_error = request->work.result.error;
 		count_held_sends(context, -1);
 		kmpi_free(&context->account, request, sizeof(*request) + request->owned_bytes);
 		return;
@@ -182,8 +183,9 @@ static int hold_send(struct kmpi_context *context, const struct kmpi_descriptor 
 	request->owned_bytes = buffer->size;
 	request->work.buffer.local = memcpy(request + 1, buffer->local, buffer->size);
 	count_held_sends(context, 1);
+	context->requests.held_send_error = 0;
 	kmpi_engine_submit(&context->engine, &request->work);
-	return 0;
+	return context->requests.held_send_error;
 }
 
 /* Returns -EAGAIN when memory is short, to be offered the descriptor again. */
@@ -191,6 +193,7 @@ static int send_inline(struct kmpi_context *context, const struct kmpi_descripto
 {
 	struct kmpi_buffer buffer = { .size = descriptor->size };
 	const struct kmpi_op *op = &descriptor->op;
+	int error;
 
 	if (descriptor->flags || op->code != KMPI_OP_SEND || op->flags ||
 	    descriptor->size > KMPI_MAX_INLINE_SEND ||
@@ -201,7 +204,11 @@ static int send_inline(struct kmpi_context *context, const struct kmpi_descripto
 		array_index_nospec(descriptor->address, KMPI_SEND_AREA - descriptor->size + 1);
 	if (likely(!kmpi_engine_send_now(&context->engine, op->peer, &op->envelope, &buffer)))
 		return 0;
-	return hold_send(context, descriptor, &buffer) ? -EAGAIN : 0;
+	error = hold_send(context, descriptor, &buffer);
+	/* An event has told of a peer that is gone. */
+	if (error == -EHOSTUNREACH)
+		return 0;
+	return error == -ENOMEM ? -EAGAIN : error;
 }
 
 static void cancel(struct kmpi_context *context, u32 id)

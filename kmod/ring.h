@@ -51,6 +51,7 @@ struct kmpi_requests {
 	u32 block_count;
 	u32 running;
 	u32 held_sends;
+	int held_send_error; /* of the last one that ended */
 };
 
 int kmpi_ring_init(struct kmpi_context *context);
