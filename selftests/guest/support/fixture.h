@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Two linked contexts, which must leave nothing behind. */
+#ifndef KMPI_SELFTESTS_FIXTURE_H
+#define KMPI_SELFTESTS_FIXTURE_H
+
+#include "selftests/guest/support/ends.h"
+
+#undef ARRAY_SIZE
+/* The debug kernel is slow, and the runner has a time limit of its own. */
+#include <kselftest_harness.h>
+#undef TEST_TIMEOUT_DEFAULT
+#define TEST_TIMEOUT_DEFAULT 3600
+
+static struct pair pair;
+static struct end *const a = &pair.a, *const b = &pair.b;
+
+FIXTURE(linked)
+{
+	u64 memory_bytes, pins;
+};
+
+FIXTURE_SETUP(linked)
+{
+	self->memory_bytes = read_number(SYSFS "stats/memory_bytes");
+	self->pins = pinned_pages();
+	pair_open(&pair, NULL);
+}
+
+FIXTURE_TEARDOWN(linked)
+{
+	pair_close(&pair);
+	AWAIT(read_number(SYSFS "stats/memory_bytes") <= self->memory_bytes, usleep(1000));
+	EXPECT_EQ(pinned_pages(), self->pins);
+}
+
+#endif
