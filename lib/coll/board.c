@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* A few microseconds, before the library's own wait, which also moves messages. */
-#define POLLS 8192
+#define POLLS 256
 
 struct awaited {
 	struct kmpi_team_state *team;
@@ -17,6 +17,20 @@ struct awaited {
 static bool has_reached(const struct awaited *awaited)
 {
 	return __atomic_load_n(awaited->counter, __ATOMIC_ACQUIRE) >= awaited->value;
+}
+
+static bool poll_briefly(const struct awaited *awaited)
+{
+	/* This rank's own notice gets out sooner if no loads compete with it. */
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+	for (int polls = 0; polls < POLLS; polls++) {
+		if (has_reached(awaited))
+			return true;
+#if defined(__x86_64__)
+		__builtin_ia32_pause();
+#endif
+	}
+	return false;
 }
 
 static bool can_go_on(void *argument)
@@ -40,10 +54,8 @@ bool kmpi_board_wait(struct kmpi_schedule *schedule, struct kmpi_board *board, i
 
 	if (schedule->error)
 		return false;
-	for (int polls = board->is_crowded ? 1 : POLLS; polls > 0; polls--) {
-		if (has_reached(&awaited))
-			return true;
-	}
+	if (has_reached(&awaited) || (!board->is_crowded && poll_briefly(&awaited)))
+		return true;
 	kmpi_peer_watch(board->context, peer_of(board, rank));
 	__atomic_or_fetch(watchers, own_bit, __ATOMIC_SEQ_CST);
 	kmpi_wait_until(board->context, can_go_on, &awaited);
