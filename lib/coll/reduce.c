@@ -32,7 +32,7 @@ void kmpi_combine_all(struct kmpi_schedule *schedule, char *out, const char *con
 		      int count, uint64_t size)
 {
 	struct kmpi_scratch_mark mark = schedule->scratch.mark;
-	int depth = MAX_DEPTH - 1 - __builtin_clz(count);
+	int depth = MAX_DEPTH - 1 - __builtin_clz(2 * count - 1);
 
 	if (count == 1) {
 		kmpi_schedule_copy(schedule, kmpi_bytes(out, size), kmpi_bytes(operands[0], size));
