@@ -16,7 +16,7 @@
 enum kmpi_shape_kind {
 	KMPI_SHAPE_BLOCK, /* `size` contiguous bytes at offset 0; no table */
 	KMPI_SHAPE_RUNS, /* a table of struct kmpi_run */
-	KMPI_SHAPE_LOOPS, /* a table of struct kmpi_loop */
+	KMPI_SHAPE_LOOPS, /* a table of struct kmpi_layout_loop */
 };
 
 /* Contiguous bytes. They are packed from the previous run's `end`, or from 0. */
@@ -26,7 +26,7 @@ struct kmpi_run {
 };
 
 /* `count` copies of a shape, `stride` bytes apart. */
-struct kmpi_loop {
+struct kmpi_layout_loop {
 	__s64 offset;
 	__u64 end;
 	__u64 count;

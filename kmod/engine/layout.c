@@ -6,7 +6,7 @@
 #include "kmod/engine/layout.h"
 
 struct level {
-	const struct kmpi_loop *loop;
+	const struct kmpi_layout_loop *loop;
 	u64 base; /* of the shape that holds the loop */
 	u64 copy; /* which of the loop's copies the walk is in */
 };
@@ -14,7 +14,7 @@ struct level {
 struct walk {
 	const struct kmpi_layout *layout;
 	struct level *top;
-	struct kmpi_loop elements; /* the endless loop at the bottom of the stack */
+	struct kmpi_layout_loop elements; /* the endless loop at the bottom of the stack */
 	struct level levels[KMPI_LAYOUT_MAX_DEPTH];
 };
 
@@ -28,7 +28,7 @@ static u64 address_of(const struct level *level)
 	return level->base + (u64)level->loop->offset + level->copy * (u64)level->loop->stride;
 }
 
-static u32 find_loop(const struct kmpi_loop *loops, u32 length, u64 offset)
+static u32 find_loop(const struct kmpi_layout_loop *loops, u32 length, u64 offset)
 {
 	u32 first = 0;
 
@@ -61,7 +61,7 @@ static u64 seek(struct walk *walk, u64 offset)
 	for (;;) {
 		struct level *top = walk->top;
 		const struct kmpi_shape *shape = shape_of(walk, top);
-		const struct kmpi_loop *loops;
+		const struct kmpi_layout_loop *loops;
 		u32 index;
 
 		if (offset >= shape->size) {
@@ -81,7 +81,7 @@ static u64 seek(struct walk *walk, u64 offset)
 static u64 start_walk(struct walk *walk, const struct kmpi_layout *layout, u64 base, u64 offset)
 {
 	walk->layout = layout;
-	walk->elements = (struct kmpi_loop){
+	walk->elements = (struct kmpi_layout_loop){
 		.count = ~0ULL,
 		.stride = layout->extent,
 		.shape = layout->shape_count - 1,

@@ -30,7 +30,7 @@ static bool measure_runs(const struct kmpi_run *runs, u32 length, struct kmpi_sh
 	return true;
 }
 
-static bool measure_loop(const struct kmpi_loop *loop, const struct kmpi_shape *body,
+static bool measure_loop(const struct kmpi_layout_loop *loop, const struct kmpi_shape *body,
 			 struct kmpi_shape *found)
 {
 	s64 reach, low, high;
@@ -57,7 +57,7 @@ static bool measure_loop(const struct kmpi_loop *loop, const struct kmpi_shape *
 static bool measure_loops(const struct kmpi_layout *layout, u64 index, struct kmpi_shape *found)
 {
 	const struct kmpi_shape *shape = &layout->shapes[index];
-	const struct kmpi_loop *loops = kmpi_shape_table(layout, shape);
+	const struct kmpi_layout_loop *loops = kmpi_shape_table(layout, shape);
 	u32 i;
 
 	for (i = 0; i < shape->length; i++) {
@@ -94,7 +94,7 @@ static bool measure(const struct kmpi_layout *layout, u64 index, u64 *next,
 		return claim_table(layout, shape, sizeof(struct kmpi_run), next) &&
 		       measure_runs(kmpi_shape_table(layout, shape), shape->length, found);
 	case KMPI_SHAPE_LOOPS:
-		return claim_table(layout, shape, sizeof(struct kmpi_loop), next) &&
+		return claim_table(layout, shape, sizeof(struct kmpi_layout_loop), next) &&
 		       measure_loops(layout, index, found);
 	default:
 		return false;

@@ -204,7 +204,7 @@ static struct kmpi_layout *repeat(struct kmpi_layout *part, u64 count, s64 strid
 TEST(loops_that_continue_each_other_become_one)
 {
 	struct kmpi_layout *layout = repeat(repeat(repeat(block(8), 4, 8), 100, 64), 50, 6400);
-	const struct kmpi_loop *loop = kmpi_shape_table(layout, kmpi_layout_root(layout));
+	const struct kmpi_layout_loop *loop = kmpi_shape_table(layout, kmpi_layout_root(layout));
 
 	EXPECT_EQ(2, layout->shape_count);
 	EXPECT_EQ(32, layout->shapes[0].size);
@@ -252,13 +252,14 @@ TEST(runs_may_be_long_and_far_apart)
 FIXTURE(column)
 {
 	struct kmpi_layout *layout;
-	struct kmpi_loop *loop;
+	struct kmpi_layout_loop *loop;
 };
 
 FIXTURE_SETUP(column)
 {
 	self->layout = repeat(block(8), 100, 64);
-	self->loop = (struct kmpi_loop *)kmpi_shape_table(self->layout, &self->layout->shapes[1]);
+	self->loop =
+		(struct kmpi_layout_loop *)kmpi_shape_table(self->layout, &self->layout->shapes[1]);
 	ASSERT_EQ(0, kmpi_layout_validate(self->layout, self->layout->bytes));
 }
 

@@ -61,7 +61,7 @@ static void append(struct kmpi_builder *builder, struct kmpi_builder_array *arra
 static size_t table_bytes(const struct kmpi_shape *shape)
 {
 	return shape->length * (shape->kind == KMPI_SHAPE_RUNS ? sizeof(struct kmpi_run) :
-								 sizeof(struct kmpi_loop));
+								 sizeof(struct kmpi_layout_loop));
 }
 
 /* Until the build ends, `table` counts from the first table. Returns the shape's index. */
@@ -105,8 +105,8 @@ static uint64_t import_shape(struct kmpi_builder *builder, const struct kmpi_lay
 		return (*known)->index;
 	if (shape->kind == KMPI_SHAPE_LOOPS) {
 		append(builder, &table, kmpi_shape_table(layout, shape), table_bytes(shape));
-		for (size_t i = 0; i < table.bytes / sizeof(struct kmpi_loop); i++) {
-			struct kmpi_loop *loop = (struct kmpi_loop *)table.data + i;
+		for (size_t i = 0; i < table.bytes / sizeof(struct kmpi_layout_loop); i++) {
+			struct kmpi_layout_loop *loop = (struct kmpi_layout_loop *)table.data + i;
 
 			loop->shape = import_shape(builder, layout, &layout->shapes[loop->shape]);
 		}
@@ -126,10 +126,10 @@ static uint64_t import_shape(struct kmpi_builder *builder, const struct kmpi_lay
 static void add_loop(struct kmpi_builder *builder, uint64_t shape, int64_t offset, uint64_t count,
 		     int64_t stride)
 {
-	struct kmpi_loop *loop = grow(builder, &builder->loops, sizeof(*loop));
+	struct kmpi_layout_loop *loop = grow(builder, &builder->loops, sizeof(*loop));
 
 	if (loop)
-		*loop = (struct kmpi_loop){
+		*loop = (struct kmpi_layout_loop){
 			.offset = offset, .count = count, .stride = stride, .shape = shape
 		};
 }
@@ -234,8 +234,8 @@ void kmpi_builder_add_run(struct kmpi_builder *builder, int64_t offset, uint64_t
 	builder->open_size += size;
 }
 
-static struct copies copies_of_loop(const struct kmpi_layout *layout, const struct kmpi_loop *loop,
-				    int64_t origin)
+static struct copies copies_of_loop(const struct kmpi_layout *layout,
+				    const struct kmpi_layout_loop *loop, int64_t origin)
 {
 	return (struct copies){ .layout = layout,
 				.shape = &layout->shapes[loop->shape],
@@ -247,7 +247,7 @@ static struct copies copies_of_loop(const struct kmpi_layout *layout, const stru
 /* Folds a shape of one loop into the copies of it, if one loop can say both. */
 static bool fold(struct copies *copies)
 {
-	const struct kmpi_loop *loop = kmpi_shape_table(copies->layout, copies->shape);
+	const struct kmpi_layout_loop *loop = kmpi_shape_table(copies->layout, copies->shape);
 	struct copies inner;
 	int64_t span;
 
@@ -293,7 +293,7 @@ static void add_copies(struct kmpi_builder *builder, struct copies copies);
 
 static void unroll(struct kmpi_builder *builder, const struct copies *copies)
 {
-	const struct kmpi_loop *loops = kmpi_shape_table(copies->layout, copies->shape);
+	const struct kmpi_layout_loop *loops = kmpi_shape_table(copies->layout, copies->shape);
 
 	for (uint64_t copy = 0; copy < copies->count && !builder->failed; copy++) {
 		int64_t origin = displace(copies->offset, copies->stride, copy);
@@ -344,7 +344,7 @@ static uint64_t entry_end(const struct copies *copies, uint32_t index)
 
 	return copies->shape->kind == KMPI_SHAPE_RUNS ?
 		       ((const struct kmpi_run *)table)[index].end :
-		       ((const struct kmpi_loop *)table)[index].end;
+		       ((const struct kmpi_layout_loop *)table)[index].end;
 }
 
 static uint32_t find_entry(const struct copies *copies, uint64_t offset)
@@ -364,7 +364,7 @@ static void slice_shape(struct kmpi_builder *builder, const struct copies *copie
 {
 	const void *table = kmpi_shape_table(copies->layout, copies->shape);
 	int64_t origin = displace(copies->offset, copies->stride, copy);
-	const struct kmpi_loop *loops = table;
+	const struct kmpi_layout_loop *loops = table;
 	const struct kmpi_run *runs = table;
 
 	if (copies->shape->kind == KMPI_SHAPE_BLOCK) {
@@ -421,7 +421,7 @@ void kmpi_builder_add_slice(struct kmpi_builder *builder, const struct kmpi_layo
 static void close_loops(struct kmpi_builder *builder)
 {
 	const struct kmpi_shape *shapes = builder->shapes.data;
-	struct kmpi_loop *loops = builder->loops.data;
+	struct kmpi_layout_loop *loops = builder->loops.data;
 	size_t length = builder->loops.bytes / sizeof(*loops);
 	struct kmpi_shape root = {
 		.low = INT64_MAX, .high = INT64_MIN, .length = length, .kind = KMPI_SHAPE_LOOPS
@@ -431,7 +431,7 @@ static void close_loops(struct kmpi_builder *builder)
 		return;
 	if (length > UINT32_MAX)
 		builder->failed = true;
-	for (struct kmpi_loop *loop = loops; loop < loops + length; loop++) {
+	for (struct kmpi_layout_loop *loop = loops; loop < loops + length; loop++) {
 		const struct kmpi_shape *body = &shapes[loop->shape];
 		int64_t low = displace(loop->offset, MIN(loop->stride, 0), loop->count - 1);
 		int64_t high = displace(loop->offset, MAX(loop->stride, 0), loop->count - 1);

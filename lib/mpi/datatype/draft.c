@@ -115,7 +115,7 @@ static bool is_one_run(const struct kmpi_layout *layout)
 	const struct kmpi_shape *shape = kmpi_layout_root(layout);
 
 	if (shape->kind == KMPI_SHAPE_LOOPS && shape->length == 1) {
-		const struct kmpi_loop *loop = kmpi_shape_table(layout, shape);
+		const struct kmpi_layout_loop *loop = kmpi_shape_table(layout, shape);
 
 		return loop->count == 1 && layout->shapes[loop->shape].kind == KMPI_SHAPE_BLOCK;
 	}

@@ -31,7 +31,7 @@ static void follow_run(struct order *order, int64_t start, int64_t size)
 	follow(order, start, &(struct order){ 1, start, start + size, false, false });
 }
 
-static void follow_loop(struct order *order, const struct kmpi_loop *loop, int64_t body_low,
+static void follow_loop(struct order *order, const struct kmpi_layout_loop *loop, int64_t body_low,
 			struct order copies)
 {
 	int64_t last = loop->offset + (int64_t)(loop->count - 1) * loop->stride;
@@ -49,7 +49,7 @@ static void follow_loop(struct order *order, const struct kmpi_loop *loop, int64
 static void order_shape(const struct kmpi_layout *layout, uint64_t index, struct order *orders)
 {
 	const struct kmpi_shape *shape = &layout->shapes[index];
-	const struct kmpi_loop *loops = kmpi_shape_table(layout, shape);
+	const struct kmpi_layout_loop *loops = kmpi_shape_table(layout, shape);
 	const struct kmpi_run *runs = kmpi_shape_table(layout, shape);
 
 	if (shape->kind == KMPI_SHAPE_BLOCK)
