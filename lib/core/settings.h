@@ -22,12 +22,23 @@ struct kmpi_settings {
 	bool verbose;
 	const char *interfaces; /* as typed, or NULL */
 	const char *ports; /* as typed, or NULL */
-	struct kmpi_tunables tunables;
+	union {
+		struct kmpi_tunables tunables;
+		u64 values[KMPI_TUNABLE_COUNT];
+	};
 	u64 overridden; /* a bit for each tunable, in the table's order, that the job set */
 };
 
-/* On failure it has printed one line that names the variable. */
-int kmpi_settings_read(struct kmpi_settings *settings);
+struct kmpi_tunable_row {
+	const char *name;
+	u64 lowest, highest, initial;
+	const char *meaning;
+};
+
+extern const struct kmpi_tunable_row kmpi_tunable_rows[KMPI_TUNABLE_COUNT];
+
+/* On failure `why` names the variable. */
+int kmpi_settings_read(struct kmpi_settings *settings, char *why, size_t size);
 
 /* Prints one line to standard error, after "kmpi: ". */
 __attribute__((format(printf, 1, 2))) void kmpi_say(const char *format, ...);
