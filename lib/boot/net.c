@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Starts and ends a rank's presence on the network, and takes the library's calls. */
+#include "lib/boot/net.h"
+
+#include <sodium.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "lib/boot/net_state.h"
+#include "lib/link/tcp.h"
+
+_Static_assert(KMPI_SECRET_BYTES == crypto_generichash_KEYBYTES, "the secret is the key");
+
+static int listen_as_set(struct kmpi_net *net)
+{
+	const struct kmpi_settings *settings = &net->context->settings;
+	struct kmpi_ports ports;
+	struct ifaddrs *all;
+	int error;
+
+	if (getifaddrs(&all)) {
+		error = -errno;
+		kmpi_say("cannot list the network interfaces: %s", strerror(-error));
+		return error;
+	}
+	error = kmpi_interfaces_choose(&net->interfaces, all, settings->interfaces);
+	freeifaddrs(all);
+	if (error)
+		return error;
+	return kmpi_ports_parse(&ports, settings->ports) ?: kmpi_listener_create(net, &ports);
+}
+
+static int publish(const struct kmpi_net *net)
+{
+	char text[KMPI_LAUNCHER_VALUE_MAX];
+	int error;
+
+	kmpi_card_format(&net->card, text);
+	error = kmpi_launcher_put(KMPI_CARD_KEY, text);
+	if (error)
+		kmpi_say("the launcher did not take this rank's addresses: %s", strerror(-error));
+	return error;
+}
+
+static struct kmpi_net *allocate(struct kmpi_context *context)
+{
+	struct kmpi_net *net = calloc(1, sizeof(*net));
+
+	if (!net)
+		return NULL;
+	net->context = context;
+	net->remotes = calloc(context->job.size, sizeof(struct kmpi_remote *));
+	net->tcp = kmpi_tcp_create(&context->engine, &context->loop);
+	if (net->remotes && net->tcp)
+		return net;
+	kmpi_net_destroy(net);
+	return NULL;
+}
+
+int kmpi_net_create(struct kmpi_context *context, struct kmpi_net **created)
+{
+	struct kmpi_net *net = sodium_init() < 0 ? NULL : allocate(context);
+	int error;
+
+	if (!net) {
+		kmpi_say("no memory to start the network");
+		return -ENOMEM;
+	}
+	kmpi_card_init(&net->card, context->job.rank, context->node_name,
+		       context->settings.transports);
+	error = listen_as_set(net) ?: publish(net);
+	if (error) {
+		kmpi_net_destroy(net);
+		return error;
+	}
+	*created = net;
+	return 0;
+}
+
+/* If every rank agrees with the first, all agree. */
+int kmpi_net_check(struct kmpi_net *net)
+{
+	struct kmpi_remote *first = kmpi_remote_get(net, 0, NULL);
+	char cause[KMPI_CAUSE_MAX] = "there is no memory for its card";
+
+	if (first && !first->card_error)
+		return 0;
+	if (first)
+		kmpi_remote_explain_card(first, cause, sizeof(cause));
+	kmpi_say("rank %d on %s cannot work with rank 0: %s", net->context->job.rank,
+		 net->card.host, cause);
+	return first ? first->card_error : -ENOMEM;
+}
+
+void kmpi_net_destroy(struct kmpi_net *net)
+{
+	if (net->listener)
+		kmpi_listener_destroy(net->listener);
+	for (int rank = 0; net->remotes && rank < net->context->job.size; rank++) {
+		if (net->remotes[rank])
+			kmpi_remote_retire(net->remotes[rank]);
+		free(net->remotes[rank]);
+	}
+	if (net->tcp)
+		kmpi_tcp_destroy(net->tcp);
+	free(net->remotes);
+	free(net);
+}
+
+void kmpi_net_connect(struct kmpi_net *net, int peer)
+{
+	struct kmpi_remote *remote = kmpi_remote_get(net, peer, NULL);
+
+	if (!remote) {
+		kmpi_route_fail(net->context, peer, "this rank has no memory to connect to it");
+		return;
+	}
+	if (remote->is_kept)
+		return;
+	remote->is_kept = true;
+	kmpi_remote_review(remote);
+}
+
+void kmpi_net_event(struct kmpi_net *net, const struct kmpi_event *event)
+{
+	if (net->remotes[event->peer])
+		kmpi_remote_event(net->remotes[event->peer], event);
+}
+
+int kmpi_net_poll(struct kmpi_net *net)
+{
+	return kmpi_tcp_poll(net->tcp);
+}
+
+int kmpi_net_node(struct kmpi_net *net, int peer)
+{
+	const struct kmpi_remote *remote = kmpi_remote_get(net, peer, NULL);
+
+	return remote ? remote->node : peer;
+}
+
+const char *kmpi_net_host(struct kmpi_net *net, int peer)
+{
+	const struct kmpi_remote *remote = kmpi_remote_get(net, peer, NULL);
+
+	return remote ? remote->host : KMPI_UNKNOWN_HOST;
+}
+
+void kmpi_net_describe(struct kmpi_net *net, char *text, size_t size)
+{
+	size_t used = 0;
+
+	for (int i = 0; i < net->card.address_count && used < size; i++) {
+		const struct kmpi_address *address = &net->card.addresses[i];
+		char ip[KMPI_ADDRESS_TEXT_MAX];
+
+		used += snprintf(text + used, size - used, "%s%s %s port %d", i ? ", " : "",
+				 net->interfaces.names[address->interface],
+				 kmpi_address_format(address, ip), ntohs(address->port));
+	}
+}

@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * Writes a link's frames, a burst in one system call. Headers and small or scattered payloads are
+ * staged; the rest goes from where it lies. After a short write the burst is simply built again.
+ */
+#include <sys/socket.h>
+
+#include "lib/link/tcp_state.h"
+
+/* Below this, a copy costs less than one more piece for the kernel to walk. */
+#define DIRECT_BYTES 1024
+#define BURST_BYTES KMPI_KIB(256)
+#define MAX_PIECES 256
+
+struct burst {
+	u8 *stage;
+	size_t staged;
+	size_t bytes;
+	int count;
+	struct iovec pieces[MAX_PIECES];
+};
+
+static u64 frame_bytes(const struct kmpi_frame *frame)
+{
+	return (u64)kmpi_header_size(&frame->header) + kmpi_header_payload(&frame->header);
+}
+
+/* A bulk link takes no fragment before it can write it, since another rail may be free sooner. */
+static void take_frames(struct kmpi_tcp_link *connection)
+{
+	struct kmpi_link *link = connection->link;
+	u64 limit = link->config.flags & KMPI_LINK_F_BULK ? DIRECT_BYTES : BURST_BYTES;
+
+	while (connection->frame_count < KMPI_TCP_MAX_FRAMES && connection->unwritten < limit) {
+		struct kmpi_frame *frame = kmpi_link_next(link);
+
+		if (!frame)
+			return;
+		connection->frames[connection->frame_count++] = frame;
+		connection->unwritten += frame_bytes(frame);
+	}
+}
+
+static void add_piece(struct burst *burst, void *bytes, size_t size)
+{
+	struct iovec *next = &burst->pieces[burst->count];
+
+	burst->bytes += size;
+	if (burst->count && (u8 *)next[-1].iov_base + next[-1].iov_len == bytes) {
+		next[-1].iov_len += size;
+		return;
+	}
+	*next = (struct iovec){ bytes, size };
+	burst->count++;
+}
+
+/* Returns how many of the bytes there was room for. */
+static u64 stage(struct burst *burst, const struct kmpi_buffer *buffer, u64 offset, u64 size)
+{
+	u8 *to = burst->stage + burst->staged;
+
+	size = min_t(u64, size, KMPI_TCP_STAGE_BYTES - burst->staged);
+	if (!size)
+		return 0;
+	kmpi_buffer_read(buffer, offset, to, size);
+	burst->staged += size;
+	add_piece(burst, to, size);
+	return size;
+}
+
+static u64 find_run(const struct kmpi_buffer *buffer, u64 offset, u64 size, void **bytes)
+{
+	u64 address = (buffer->local ? (uintptr_t)buffer->local : buffer->address) + offset;
+
+	if (!buffer->local && buffer->layout)
+		size = min(size,
+			   kmpi_layout_run(buffer->layout, buffer->address, offset, &address));
+	*bytes = (void *)(uintptr_t)address;
+	return size;
+}
+
+/* Returns whether all of it fitted. */
+static bool add_bytes(struct burst *burst, const struct kmpi_buffer *buffer, u64 offset, u64 end)
+{
+	while (offset < end) {
+		u64 size = end - offset, run = 0;
+		void *bytes = NULL;
+
+		if (burst->count == MAX_PIECES)
+			return false;
+		if (size >= DIRECT_BYTES)
+			run = find_run(buffer, offset, size, &bytes);
+		if (run < DIRECT_BYTES)
+			return stage(burst, buffer, offset, size) == size;
+		add_piece(burst, bytes, run);
+		offset += run;
+	}
+	return true;
+}
+
+static bool add_frame(struct burst *burst, struct kmpi_frame *frame, u64 skip)
+{
+	const struct kmpi_buffer header = { .local = (u8 *)&frame->header };
+	u64 header_size = kmpi_header_size(&frame->header);
+
+	return add_bytes(burst, &header, skip, header_size) &&
+	       add_bytes(burst, &frame->payload, frame->offset + skip - min(skip, header_size),
+			 frame->offset + kmpi_header_payload(&frame->header));
+}
+
+static void build(struct burst *burst, const struct kmpi_tcp_link *connection)
+{
+	burst->stage = connection->tcp->send_stage;
+	burst->staged = 0;
+	burst->bytes = 0;
+	burst->count = 0;
+	for (u32 i = 0; i < connection->frame_count; i++)
+		if (!add_frame(burst, connection->frames[i], i ? 0 : connection->written))
+			return;
+}
+
+static ssize_t write_burst(int fd, struct burst *burst)
+{
+	struct msghdr message = { .msg_iov = burst->pieces, .msg_iovlen = burst->count };
+
+	if (burst->count == 1)
+		return send(fd, burst->pieces[0].iov_base, burst->bytes, MSG_NOSIGNAL);
+	return sendmsg(fd, &message, MSG_NOSIGNAL);
+}
+
+static void report_written(struct kmpi_tcp_link *connection, u64 bytes)
+{
+	struct kmpi_frame **frames = connection->frames;
+	u32 done = 0;
+
+	connection->unwritten -= bytes;
+	connection->written += bytes;
+	while (done < connection->frame_count && connection->written >= frame_bytes(frames[done])) {
+		connection->written -= frame_bytes(frames[done]);
+		connection->tcp->engine->stats.bytes_copied +=
+			kmpi_header_payload(&frames[done]->header);
+		kmpi_link_sent(connection->link, frames[done++]);
+	}
+	connection->frame_count -= done;
+	if (connection->frame_count)
+		memmove(frames, frames + done,
+			connection->frame_count * sizeof(struct kmpi_frame *));
+}
+
+/* What a peer sent before it left must still be read, so the reading side ends a broken link. */
+static void note_error(struct kmpi_tcp_link *connection, int error)
+{
+	if (error == EAGAIN)
+		connection->is_full = true;
+	else if (error == EPIPE || error == ECONNRESET)
+		connection->is_broken = true;
+	else if (error == EFAULT)
+		kmpi_peer_fail(connection->link->peer, -EFAULT);
+	else
+		kmpi_link_fail(connection->link, -error);
+}
+
+bool kmpi_tcp_send(struct kmpi_tcp_link *connection)
+{
+	struct burst burst;
+
+	take_frames(connection);
+	if (!connection->frame_count)
+		return false;
+	do {
+		ssize_t written;
+
+		build(&burst, connection);
+		written = write_burst(connection->watch.fd, &burst);
+		if (written < 0) {
+			note_error(connection, errno);
+			break;
+		}
+		report_written(connection, written);
+		if ((size_t)written < burst.bytes) {
+			connection->is_full = true;
+			break;
+		}
+		take_frames(connection);
+	} while (connection->frame_count);
+	return true;
+}

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* What the files of the embedded TCP link share. */
+#ifndef KMPI_LINK_TCP_STATE_H
+#define KMPI_LINK_TCP_STATE_H
+
+#include "kmod/engine/liveness.h"
+#include "lib/link/tcp.h"
+
+#define KMPI_TCP_STAGE_BYTES KMPI_KIB(64)
+#define KMPI_TCP_MAX_FRAMES 256
+#define KMPI_TCP_HOT_LINKS 2
+
+struct kmpi_tcp_link {
+	struct kmpi_tcp *tcp;
+	struct kmpi_link *link; /* NULL once closed */
+	struct kmpi_watch watch;
+	u32 events; /* that the loop watches for */
+	u64 heard_at_poll;
+
+	/* Receiving */
+	bool expects_large;
+	u8 *unfed; /* bytes that the engine had no memory for */
+	size_t unfed_bytes;
+
+	/* Sending */
+	bool is_full;
+	bool is_broken;
+	u32 frame_count;
+	u64 written; /* of the first frame */
+	u64 unwritten; /* of all frames */
+	struct kmpi_frame *frames[KMPI_TCP_MAX_FRAMES];
+
+	struct kmpi_liveness liveness;
+	struct kmpi_list list; /* among the busy, or once closed the lingering */
+};
+
+struct kmpi_tcp {
+	struct kmpi_engine *engine;
+	struct kmpi_loop *loop;
+	u32 link_count;
+	u64 polls;
+	u64 loop_needed_at_poll;
+	struct kmpi_tcp_link *hot[KMPI_TCP_HOT_LINKS];
+	struct kmpi_list busy; /* links that the timer visits */
+	struct kmpi_list lingering;
+	struct kmpi_timer timer;
+	/* No byte stays here between calls, so all links share them. */
+	u8 send_stage[KMPI_TCP_STAGE_BYTES];
+	u8 receive_stage[KMPI_TCP_STAGE_BYTES];
+};
+
+/* Writes until the link is idle, full or broken. Returns whether it had any frame. */
+bool kmpi_tcp_send(struct kmpi_tcp_link *connection);
+/* Returns whether anything came. */
+bool kmpi_tcp_receive(struct kmpi_tcp_link *connection);
+
+#endif
