@@ -12,8 +12,11 @@
 #define KEEPALIVE_IDLE_S 5
 #define KEEPALIVE_PROBES 3
 
-void kmpi_call_prepare_socket(int fd)
+void kmpi_call_prepare_socket(int fd, const struct kmpi_address *local)
 {
+	/* Loopback has no congestion, and where the default is BBR, its pacing only slows it. */
+	if (kmpi_address_is_loopback(local))
+		setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, "reno", strlen("reno"));
 	kmpi_socket_set(fd, IPPROTO_TCP, TCP_NODELAY, 1);
 	kmpi_socket_set(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, HANDSHAKE_SILENCE_MS);
 	kmpi_socket_set(fd, IPPROTO_TCP, TCP_KEEPIDLE, 1);

@@ -17,7 +17,7 @@ struct kmpi_call {
 };
 
 /* Options for a socket that is in its handshake. Accepted sockets inherit a listener's. */
-void kmpi_call_prepare_socket(int fd);
+void kmpi_call_prepare_socket(int fd, const struct kmpi_address *local);
 
 /* Takes `fd`, even on failure. `peer` is -1 for a call that came in, and `ready` is the loop's. */
 int kmpi_call_init(struct kmpi_call *call, struct kmpi_net *net, int fd, int peer,

@@ -130,7 +130,7 @@ static int connect_path(const struct kmpi_net *net, const struct kmpi_path *path
 	struct kmpi_address source = path->local;
 	union kmpi_sockaddr name;
 
-	kmpi_call_prepare_socket(fd);
+	kmpi_call_prepare_socket(fd, &path->local);
 	/* Otherwise each connection would use up a port of its own. */
 	kmpi_socket_set(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1);
 	if (path->needs_device)

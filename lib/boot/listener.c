@@ -198,7 +198,7 @@ static int listen_at(struct kmpi_address *address)
 
 	if (fd < 0)
 		return fd;
-	kmpi_call_prepare_socket(fd);
+	kmpi_call_prepare_socket(fd, address);
 	/* The last job's connections may linger on a chosen port. */
 	kmpi_socket_set(fd, SOL_SOCKET, SO_REUSEADDR, !!address->port);
 	/* A new IPv6 address cannot be bound while the kernel checks that it is unique. */
