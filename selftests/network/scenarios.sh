@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2154,SC2034
 # What the network must survive. `run` sets $long and $seed, and nodes.sh the rest.
 
 SCENARIOS=(decoys families striping faults outage timeout killed stopped loss)
