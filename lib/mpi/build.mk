@@ -44,7 +44,7 @@ $(BUILD)/lib/libmpi_abi.so: $(LIBMPI)
 .PHONY: mpi-objects
 mpi-objects: $(call mpi_objects,standard,$(MPI_SOURCES) $(MPI_ENTRIES))
 
-ALL_TARGETS += $(MPI_HEADERS) $(if $(wildcard lib/core/context.c),$(BUILD)/lib/libmpi_abi.so \
-	$(BUILD)/lib/mpich/libmpi.so $(BUILD)/lib/mpich/libmpich.so.12)
+ALL_TARGETS += $(MPI_HEADERS) $(BUILD)/lib/libmpi_abi.so \
+	$(BUILD)/lib/mpich/libmpi.so $(BUILD)/lib/mpich/libmpich.so.12
 
 include lib/mpi/fortran/fortran.mk

@@ -32,5 +32,5 @@ $(BUILD)/lib/libkmpi_fortran.so: $(LIBFORTRAN)
 $(FORTRAN_MPICH_NAMES): $(LIBFORTRAN_MPICH)
 	$(SYMLINK)
 
-ALL_TARGETS += $(if $(and $(FC),$(wildcard lib/core/context.c)),$(FORTRAN_HEADERS) \
+ALL_TARGETS += $(if $(FC),$(FORTRAN_HEADERS) \
 	$(BUILD)/lib/libkmpi_fortran.so $(FORTRAN_MPICH_NAMES))
