@@ -55,6 +55,8 @@ struct kmpi_link {
 	struct kmpi_link_config config;
 	/* The transport may change these two. Contiguous messages over `pull_limit` are pulled. */
 	u64 eager_limit, pull_limit;
+	/* And this. A longer eager payload is not copied, so its send waits for the link's ack. */
+	u64 copy_limit;
 	s32 error; /* once set, the link carries nothing */
 
 	/* Counted frames, modulo 2^32 */

@@ -111,7 +111,8 @@ void kmpi_frame_load(struct kmpi_frame *frame, struct kmpi_work *work, u32 size)
 	struct kmpi_peer *peer = work->peer;
 	int error = -ENOBUFS;
 
-	if (!kmpi_peer_is_lossless(peer) && size <= kmpi_peer_eager_limit(peer))
+	if (!kmpi_peer_is_lossless(peer) && size <= kmpi_peer_eager_limit(peer) &&
+	    (!peer->best || size <= peer->best->copy_limit))
 		error = kmpi_frame_copy(peer, frame, &work->buffer, work->moved, size);
 	if (error == -ENOBUFS) {
 		kmpi_frame_borrow(frame, work, size);

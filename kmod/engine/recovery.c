@@ -128,6 +128,7 @@ int kmpi_link_add(struct kmpi_engine *engine, const struct kmpi_link_config *con
 	link->config = *config;
 	link->eager_limit = engine->tunables.eager_limit;
 	link->pull_limit = U64_MAX;
+	link->copy_limit = U64_MAX;
 	link->report_stamp = peer->report_stamp;
 	kmpi_list_append(&peer->links, &link->list);
 	peer->link_count++;

@@ -175,6 +175,7 @@ static int add_link(struct kmpi_context *context, struct socket *socket,
 	error = kmpi_link_add(&context->engine, config, &link_ops, tcp, &tcp->link);
 	if (error)
 		goto restore;
+	tcp->link->copy_limit = context->engine.tunables.splice_threshold - 1;
 	kmpi_source_signal(&tcp->source);
 	return 0;
 
