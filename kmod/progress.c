@@ -140,6 +140,8 @@ static void tick(struct kmpi_source *ticker)
 	}
 	if (needs_more)
 		arm_tick(context);
+	else
+		kmpi_account_trim(&context->account);
 }
 
 /* Every doorbell does the chores: this source only asks for one. */
