@@ -39,6 +39,8 @@ struct kmpi_link_ops {
 	 */
 	void (*close)(struct kmpi_link *link, int error);
 
+	bool is_rdma; /* only names the transport in kmpictl */
+
 	/* The rest is for a link that cannot fail, and so has no counts, retention or acks. */
 	bool is_lossless;
 	/* Sends a whole eager frame at once, or returns false. */
