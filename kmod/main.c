@@ -4,6 +4,7 @@
 
 #include "kmod/device.h"
 #include "kmod/fault.h"
+#include "kmod/netlink.h"
 
 #define CREATE_TRACE_POINTS
 #include "kmod/trace.h"
@@ -12,10 +13,15 @@ EXPORT_TRACEPOINT_SYMBOL_GPL(kmpi_ack);
 
 static int __init kmpi_load(void)
 {
-	int error = kmpi_device_init();
+	int error = kmpi_netlink_init();
 
 	if (error)
 		return error;
+	error = kmpi_device_init();
+	if (error) {
+		kmpi_netlink_exit();
+		return error;
+	}
 	kmpi_faults_init();
 	return 0;
 }
@@ -24,6 +30,7 @@ static void __exit kmpi_unload(void)
 {
 	kmpi_faults_exit();
 	kmpi_device_exit();
+	kmpi_netlink_exit();
 	/* A socket may have fetched one of our callbacks just before it was restored. */
 	synchronize_rcu();
 }
