@@ -177,6 +177,7 @@ int kmpi_remote_open(struct kmpi_remote *remote, struct kmpi_call *call, struct 
 	}
 	*link = (struct kmpi_held_link){ .id = id, .place = place, .opened_ns = kmpi_clock_ns() };
 	kmpi_list_append(&remote->links, &link->list);
+	kmpi_route_linked(remote->net->context, remote->rank);
 	return 0;
 }
 
