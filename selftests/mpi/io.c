@@ -9,9 +9,8 @@
 #include <stdbool.h>
 #include <sys/resource.h>
 
-#include "selftests/check.h"
+#include "selftests/mpi/support/classes.h"
 
-#define CHECK_CLASS(call, expected) CHECK_EQ(class_of(call), expected)
 #define SCRATCH (MPI_MODE_CREATE | MPI_MODE_EXCL | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE)
 #define WORLD MPI_COMM_WORLD
 #define IGNORE MPI_STATUS_IGNORE
@@ -26,14 +25,6 @@ enum way {
 
 static int rank, ranks;
 static char path[4096];
-
-static int class_of(int code)
-{
-	int class;
-
-	MPI_Error_class(code, &class);
-	return class;
-}
 
 static int count_of(const MPI_Status *status, MPI_Datatype type)
 {

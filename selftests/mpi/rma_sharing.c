@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * Ranks and threads that use one part of a window at once, and a target that stays out of MPI.
+ * The argument is the number of rounds.
+ *
+ * test: ranks=4 on=shm,tcp args=200
+ * test: ranks=4 on=guest args=10
+ */
+#include <pthread.h>
+#include <sched.h>
+
+#include "selftests/mpi/support/windows.h"
+
+#define COUNTERS 16
+#define THREADS 3
+
+static const long one = 1;
+static long rounds;
+
+/* Ends a test: rank 0's first counters, which it then clears. */
+static void check_counters(const struct window *window, int count, long expected)
+{
+	long *counters = window->memory;
+
+	MPI_Barrier(MPI_COMM_WORLD);
+	MPI_Win_lock(MPI_LOCK_EXCLUSIVE, rank, 0, window->win);
+	for (int i = 0; i < count && rank == 0; i++)
+		CHECK_EQ(counters[i], expected);
+	memset(counters, 0, COUNTERS * sizeof(*counters));
+	MPI_Win_unlock(rank, window->win);
+	MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static void an_exclusive_lock_excludes(const struct window *window)
+{
+	MPI_Aint start = window->starts[0];
+	long pair[2];
+
+	for (long round = 0; round < rounds; round++) {
+		MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window->win);
+		MPI_Get(pair, 2, MPI_LONG, 0, start, 2, MPI_LONG, window->win);
+		MPI_Win_flush(0, window->win);
+		for (int i = 0; i < 2; i++) {
+			pair[i]++;
+			MPI_Put(&pair[i], 1, MPI_LONG, 0, start + i * (MPI_Aint)sizeof(long), 1,
+				MPI_LONG, window->win);
+			MPI_Win_flush_local(0, window->win);
+		}
+		MPI_Win_unlock(0, window->win);
+
+		MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window->win);
+		MPI_Get(pair, 2, MPI_LONG, 0, start, 2, MPI_LONG, window->win);
+		MPI_Win_unlock(0, window->win);
+		CHECK_EQ(pair[0], pair[1]);
+	}
+	check_counters(window, 2, rounds * size);
+}
+
+/* Adds 3 to the first counter each round, by three kinds of call that take different routes. */
+static void *count_up(void *argument)
+{
+	static const long ones[COUNTERS] = { 1, 1, 1, 1 };
+	const struct window *window = argument;
+	MPI_Aint start = window->starts[0];
+	long seen = 0, guess, next;
+
+	for (long round = 0; round < rounds; round++) {
+		long before = seen;
+
+		MPI_Accumulate(ones, COUNTERS, MPI_LONG, 0, start, COUNTERS, MPI_LONG, MPI_SUM,
+			       window->win);
+		if (round % 2)
+			MPI_Win_flush_all(window->win);
+		MPI_Fetch_and_op(ones, &seen, MPI_LONG, 0, start, MPI_SUM, window->win);
+		MPI_Win_flush_local(0, window->win);
+		CHECK(seen > before);
+		do {
+			guess = seen;
+			next = guess + 1;
+			MPI_Compare_and_swap(&next, &guess, &seen, MPI_LONG, 0, start, window->win);
+			MPI_Win_flush(0, window->win);
+		} while (seen != guess);
+	}
+	return NULL;
+}
+
+static void no_update_is_lost_between_routes(struct window *window)
+{
+	pthread_t threads[THREADS];
+
+	MPI_Win_lock_all(0, window->win);
+	for (int i = 0; i < THREADS; i++)
+		CHECK_OK(pthread_create(&threads[i], NULL, count_up, window));
+	for (int i = 0; i < THREADS; i++)
+		CHECK_OK(pthread_join(threads[i], NULL));
+	MPI_Win_unlock_all(window->win);
+
+	check_counters(window, 1, 3 * rounds * size * THREADS);
+}
+
+static void accumulates_keep_their_order(const struct window *window)
+{
+	MPI_Aint place = window->starts[0] + rank * (MPI_Aint)sizeof(long);
+	const long values[4] = { 5, 6, 7, 8 };
+	long old[2];
+
+	MPI_Win_lock_all(0, window->win);
+	for (long round = 0; round < rounds; round++) {
+		MPI_Fetch_and_op(&values[0], &old[0], MPI_LONG, 0, place, MPI_REPLACE, window->win);
+		MPI_Accumulate(&values[1], 1, MPI_LONG, 0, place, 1, MPI_LONG, MPI_REPLACE,
+			       window->win);
+		MPI_Fetch_and_op(&values[2], &old[1], MPI_LONG, 0, place, MPI_REPLACE, window->win);
+		MPI_Accumulate(&values[3], 1, MPI_LONG, 0, place, 1, MPI_LONG, MPI_REPLACE,
+			       window->win);
+		MPI_Win_flush(0, window->win);
+
+		CHECK_EQ(old[0], round ? values[3] : 0);
+		CHECK_EQ(old[1], values[1]);
+	}
+	MPI_Win_unlock_all(window->win);
+	check_counters(window, size, values[3]);
+}
+
+static void pairs_with_padding_are_reduced_whole(const struct window *window)
+{
+	struct {
+		short value;
+		int location;
+	} pairs[2] = { { (short)(rank + 1), rank }, { 9, rank } };
+
+	MPI_Win_fence(0, window->win);
+	MPI_Accumulate(pairs, 2, MPI_SHORT_INT, 0, window->starts[0], 2, MPI_SHORT_INT, MPI_MAXLOC,
+		       window->win);
+	MPI_Win_fence(0, window->win);
+	MPI_Get(pairs, 2, MPI_SHORT_INT, 0, window->starts[0], 2, MPI_SHORT_INT, window->win);
+	MPI_Win_fence(MPI_MODE_NOSUCCEED, window->win);
+
+	CHECK(pairs[0].value == size && pairs[0].location == size - 1);
+	CHECK(pairs[1].value == 9 && pairs[1].location == 0);
+	check_counters(window, 0, 0);
+}
+
+/* Rank 0 makes no call until every other has locked, accumulated and unlocked. */
+static void a_target_need_not_call_mpi(const struct window *window)
+{
+	const long *counter = window->memory;
+
+	while (rank == 0 && __atomic_load_n(counter, __ATOMIC_ACQUIRE) < 2L * (size - 1))
+		sched_yield();
+	for (int i = 0; i < 2 && rank != 0; i++) {
+		MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window->win);
+		MPI_Win_flush(0, window->win);
+		MPI_Accumulate(&one, 1, MPI_LONG, 0, window->starts[0], 1, MPI_LONG, MPI_SUM,
+			       window->win);
+		MPI_Win_unlock(0, window->win);
+	}
+	check_counters(window, 1, 2L * (size - 1));
+}
+
+/* If locks were granted in the order of first use, these ranks would deadlock. */
+static void locks_are_granted_in_the_order_taken(const struct window *window)
+{
+	for (long round = 0; round < rounds; round++) {
+		MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window->win);
+		MPI_Win_lock(MPI_LOCK_EXCLUSIVE, size - 1, 0, window->win);
+		MPI_Win_flush(rank % 2 ? 0 : size - 1, window->win);
+		MPI_Accumulate(&one, 1, MPI_LONG, 0, window->starts[0], 1, MPI_LONG, MPI_SUM,
+			       window->win);
+		MPI_Win_flush_all(window->win);
+		MPI_Win_unlock(0, window->win);
+		MPI_Win_unlock(size - 1, window->win);
+	}
+	check_counters(window, 1, rounds * size);
+}
+
+static void a_shared_window_is_one_array(void)
+{
+	int *own, *first, unit, node_rank;
+	MPI_Aint bytes;
+	MPI_Comm node;
+	MPI_Win win;
+
+	MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+	node_rank = rank_in(node);
+	MPI_Win_allocate_shared(sizeof(int), sizeof(int), MPI_INFO_NULL, node, &own, &win);
+	*own = node_rank;
+	MPI_Win_fence(0, win);
+
+	MPI_Win_shared_query(win, MPI_PROC_NULL, &bytes, &unit, &first);
+
+	CHECK(own == first + node_rank);
+	for (int i = 0; i < size_of(node); i++)
+		CHECK_EQ(first[i], i);
+	MPI_Win_free(&win);
+	MPI_Comm_free(&node);
+}
+
+int main(int argc, char **argv)
+{
+	rounds = argc > 1 ? strtol(argv[1], NULL, 10) : 10;
+	join_job(MPI_THREAD_MULTIPLE);
+	for (enum flavor flavor = 0; flavor < FLAVORS; flavor++) {
+		struct window window = open_window(flavor, COUNTERS * sizeof(long));
+
+		an_exclusive_lock_excludes(&window);
+		no_update_is_lost_between_routes(&window);
+		accumulates_keep_their_order(&window);
+		pairs_with_padding_are_reduced_whole(&window);
+		a_target_need_not_call_mpi(&window);
+		locks_are_granted_in_the_order_taken(&window);
+		close_window(&window);
+	}
+	a_shared_window_is_one_array();
+	return MPI_Finalize();
+}
