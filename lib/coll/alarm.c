@@ -6,12 +6,16 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <time.h>
+
+#define PATIENCE_MS 10
 
 unsigned int kmpi_alarm_heard_count;
 
 /* Guarded by kmpi_enter(). An alarm is an empty message whose tag is the failed peer. */
 static struct {
 	unsigned int references;
+	unsigned int long_waits;
 	struct kmpi_comm *comm;
 	struct kmpi_request *listener;
 	bool *is_announced; /* by peer */
@@ -21,31 +25,57 @@ static const struct kmpi_data nothing;
 
 static void hear(struct kmpi_request *request, void *context);
 
-static int listen_for_alarm(struct kmpi_context *context)
+static void post_listener(struct kmpi_context *context)
 {
-	int error =
-		kmpi_irecv(alarms.comm, KMPI_ANY_SOURCE, KMPI_ANY_TAG, &nothing, &alarms.listener);
-
-	if (!error)
+	if (!kmpi_irecv(alarms.comm, KMPI_ANY_SOURCE, KMPI_ANY_TAG, &nothing, &alarms.listener))
 		kmpi_request_notify(context, alarms.listener, hear, context);
-	return error;
 }
 
 static void hear(struct kmpi_request *request, void *context)
 {
 	struct kmpi_status status = request->status;
-	bool is_current = request == alarms.listener;
 
-	kmpi_request_free(context, request);
-	if (!is_current)
-		return;
-	alarms.listener = NULL;
-	if (!status.error && status.tag < (uint64_t)kmpi_comm_size(alarms.comm)) {
+	if (!status.error && alarms.references &&
+	    status.tag < (uint64_t)kmpi_comm_size(alarms.comm)) {
 		alarms.is_announced[status.tag] = true;
 		__atomic_add_fetch(&kmpi_alarm_heard_count, 1, __ATOMIC_RELAXED);
 		kmpi_task_yield(context);
 	}
-	listen_for_alarm(context);
+	if (request == alarms.listener) {
+		alarms.listener = NULL;
+		post_listener(context);
+	}
+	kmpi_request_free(context, request);
+}
+
+void kmpi_alarm_listen(struct kmpi_context *context)
+{
+	kmpi_enter(context);
+	if (!alarms.long_waits++)
+		post_listener(context);
+	kmpi_leave(context);
+}
+
+void kmpi_alarm_stop_listening(struct kmpi_context *context)
+{
+	kmpi_enter(context);
+	if (!--alarms.long_waits && alarms.listener) {
+		kmpi_cancel(context, alarms.listener);
+		alarms.listener = NULL;
+	}
+	kmpi_leave(context);
+}
+
+bool kmpi_alarm_is_overdue(uint64_t *since_ms)
+{
+	struct timespec now;
+	uint64_t now_ms;
+
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	now_ms = now.tv_sec * UINT64_C(1000) + now.tv_nsec / 1000000;
+	if (!*since_ms)
+		*since_ms = now_ms;
+	return now_ms - *since_ms >= PATIENCE_MS;
 }
 
 static int create_comm(struct kmpi_context *context, int rank, int size)
@@ -62,7 +92,7 @@ static int create_comm(struct kmpi_context *context, int rank, int size)
 	return error;
 }
 
-static int start_listening(struct kmpi_context *context)
+static int set_up(struct kmpi_context *context)
 {
 	const struct kmpi_comm *world = kmpi_world(context);
 	int error;
@@ -72,28 +102,8 @@ static int start_listening(struct kmpi_context *context)
 		return -ENOMEM;
 	error = create_comm(context, kmpi_comm_rank(world), kmpi_comm_size(world));
 	if (error)
-		goto free_flags;
-	error = listen_for_alarm(context);
-	if (error)
-		goto destroy_comm;
-	return 0;
-
-destroy_comm:
-	kmpi_comm_destroy(alarms.comm);
-free_flags:
-	free(alarms.is_announced);
+		free(alarms.is_announced);
 	return error;
-}
-
-static void stop_listening(struct kmpi_context *context)
-{
-	struct kmpi_request *listener = alarms.listener;
-
-	alarms.listener = NULL;
-	if (listener)
-		kmpi_cancel(context, listener);
-	kmpi_comm_destroy(alarms.comm);
-	free(alarms.is_announced);
 }
 
 int kmpi_alarm_get(struct kmpi_context *context)
@@ -101,7 +111,7 @@ int kmpi_alarm_get(struct kmpi_context *context)
 	int error;
 
 	kmpi_enter(context);
-	error = alarms.references ? 0 : start_listening(context);
+	error = alarms.references ? 0 : set_up(context);
 	if (!error)
 		alarms.references++;
 	kmpi_leave(context);
@@ -111,8 +121,10 @@ int kmpi_alarm_get(struct kmpi_context *context)
 void kmpi_alarm_put(struct kmpi_context *context)
 {
 	kmpi_enter(context);
-	if (!--alarms.references)
-		stop_listening(context);
+	if (!--alarms.references) {
+		kmpi_comm_destroy(alarms.comm);
+		free(alarms.is_announced);
+	}
 	kmpi_leave(context);
 }
 

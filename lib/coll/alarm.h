@@ -10,9 +10,18 @@
 
 extern unsigned int kmpi_alarm_heard_count __attribute__((visibility("hidden")));
 
-/* The process listens while any team holds a reference. */
+/* Each team holds a reference. */
 int kmpi_alarm_get(struct kmpi_context *context);
 void kmpi_alarm_put(struct kmpi_context *context);
+
+/*
+ * A wildcard receive slows every other message a little, so a rank listens only during a wait that
+ * has grown long. These calls nest.
+ */
+void kmpi_alarm_listen(struct kmpi_context *context);
+void kmpi_alarm_stop_listening(struct kmpi_context *context);
+/* Whether a wait has grown long. `since_ms` is its own, and starts out as 0. */
+bool kmpi_alarm_is_overdue(uint64_t *since_ms);
 
 /* Changes whenever a failure is seen or heard of. */
 static inline unsigned int kmpi_alarm_failure_count(const struct kmpi_context *context)

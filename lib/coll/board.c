@@ -9,17 +9,18 @@
 #define POLLS 256
 
 struct awaited {
-	struct kmpi_team_state *team;
 	const uint64_t *counter;
 	uint64_t value;
 };
 
-static bool has_reached(const struct awaited *awaited)
+static bool has_reached(void *argument)
 {
+	const struct awaited *awaited = argument;
+
 	return __atomic_load_n(awaited->counter, __ATOMIC_ACQUIRE) >= awaited->value;
 }
 
-static bool poll_briefly(const struct awaited *awaited)
+static bool poll_briefly(struct awaited *awaited)
 {
 	/* This rank's own notice gets out sooner if no loads compete with it. */
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
@@ -33,13 +34,6 @@ static bool poll_briefly(const struct awaited *awaited)
 	return false;
 }
 
-static bool can_go_on(void *argument)
-{
-	struct awaited *awaited = argument;
-
-	return has_reached(awaited) || kmpi_team_has_failed(awaited->team);
-}
-
 static int peer_of(const struct kmpi_board *board, int rank)
 {
 	return kmpi_comm_peer(board->party->comm, kmpi_party_comm_rank(board->party, rank));
@@ -48,7 +42,7 @@ static int peer_of(const struct kmpi_board *board, int rank)
 bool kmpi_board_wait(struct kmpi_schedule *schedule, struct kmpi_board *board, int rank,
 		     const uint64_t *counter, uint64_t value)
 {
-	struct awaited awaited = { schedule->team, counter, value };
+	struct awaited awaited = { counter, value };
 	uint64_t *watchers = &board->lanes[rank].watchers[board->party->rank / 64];
 	uint64_t own_bit = UINT64_C(1) << board->party->rank % 64;
 
@@ -58,7 +52,7 @@ bool kmpi_board_wait(struct kmpi_schedule *schedule, struct kmpi_board *board, i
 		return true;
 	kmpi_peer_watch(board->context, peer_of(board, rank));
 	__atomic_or_fetch(watchers, own_bit, __ATOMIC_SEQ_CST);
-	kmpi_wait_until(board->context, can_go_on, &awaited);
+	kmpi_team_wait(schedule->team, has_reached, &awaited);
 	__atomic_and_fetch(watchers, ~own_bit, __ATOMIC_RELAXED);
 	if (has_reached(&awaited))
 		return true;

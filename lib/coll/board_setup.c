@@ -123,9 +123,6 @@ static struct kmpi_board *set_up(struct kmpi_schedule *schedule, struct kmpi_par
 		if (agree(schedule, party, &terms))
 			return board;
 	}
-	/* After a failure others may yet attach, so the segment must not go to another use. */
-	if (schedule->error && board && board->segment)
-		__atomic_add_fetch(&board->segment->users, 1, __ATOMIC_RELAXED);
 	kmpi_board_destroy(board);
 	return NULL;
 }

@@ -27,6 +27,8 @@ static struct {
 	struct kmpi_task task;
 	struct kmpi_context *context; /* set while the task runs */
 	unsigned int known_failures;
+	uint64_t since_ms;
+	bool is_listening;
 } running;
 
 static bool look_for_failures(struct kmpi_task *task)
@@ -37,6 +39,10 @@ static bool look_for_failures(struct kmpi_task *task)
 	if (LIST_EMPTY(&running.plans)) {
 		running.context = NULL;
 		return true;
+	}
+	if (!running.is_listening && kmpi_alarm_is_overdue(&running.since_ms)) {
+		running.is_listening = true;
+		kmpi_alarm_listen(running.context);
 	}
 	if (failures == running.known_failures)
 		return false;
@@ -57,6 +63,17 @@ static void add_running(struct kmpi_plan *plan)
 	running.known_failures = 0;
 	running.task.run = look_for_failures;
 	kmpi_task_start(running.context, &running.task);
+}
+
+static void remove_running(struct kmpi_plan *plan)
+{
+	LIST_REMOVE(plan, link);
+	if (!LIST_EMPTY(&running.plans))
+		return;
+	if (running.is_listening)
+		kmpi_alarm_stop_listening(running.context);
+	running.is_listening = false;
+	running.since_ms = 0;
 }
 
 static void advance(struct kmpi_plan *plan, bool in_application);
@@ -101,7 +118,7 @@ static void advance(struct kmpi_plan *plan, bool in_application)
 	}
 	if (wait_for_messages(plan))
 		return;
-	LIST_REMOVE(plan, link);
+	remove_running(plan);
 	plan->on_done(plan->argument, kmpi_schedule_result(schedule));
 }
 

@@ -154,12 +154,9 @@ void kmpi_schedule_receive(struct kmpi_schedule *schedule, const struct kmpi_par
 	add_message(schedule, KMPI_STEP_RECEIVE, party, rank, data);
 }
 
-static bool can_go_on(void *argument)
+static bool is_done(void *request)
 {
-	struct kmpi_schedule *schedule = argument;
-
-	return kmpi_request_is_done(schedule->pending) ||
-	       (!schedule->error && kmpi_team_has_failed(schedule->team));
+	return kmpi_request_is_done(request);
 }
 
 void kmpi_schedule_wait(struct kmpi_schedule *schedule)
@@ -169,8 +166,9 @@ void kmpi_schedule_wait(struct kmpi_schedule *schedule)
 		return;
 	}
 	while (kmpi_schedule_reap(schedule)) {
-		kmpi_wait_until(schedule->team->context, can_go_on, schedule);
-		if (!kmpi_request_is_done(schedule->pending))
+		if (schedule->error)
+			kmpi_wait(schedule->team->context, schedule->pending);
+		else if (!kmpi_team_wait(schedule->team, is_done, schedule->pending))
 			kmpi_schedule_fail(schedule, -EHOSTUNREACH);
 	}
 }
