@@ -30,7 +30,7 @@ enum kmpi_genl_attribute {
 
 /*
  * A rank listens on a stream socket whose abstract name is this, its user id, a dash and a random
- * number. It sends its own user, and root, one byte and a sealed memfd of records.
+ * number. It sends its own user, and root, one byte and a memfd of records.
  */
 #define KMPI_INSPECT_SOCKET "kmpi-inspect-"
 
@@ -40,6 +40,7 @@ enum kmpi_genl_attribute {
 enum kmpi_record_kind {
 	KMPI_RECORD_RANK = 1, /* the library's first record */
 	KMPI_RECORD_WAIT, /* `message`: an operation that the application is blocked on */
+	KMPI_RECORD_WAIT_FOR_PEER, /* the application is blocked on `peer`, but not on a message */
 	KMPI_RECORD_QUEUES,
 	KMPI_RECORD_POSTED, /* `message` */
 	KMPI_RECORD_UNEXPECTED, /* `message` */
@@ -47,6 +48,7 @@ enum kmpi_record_kind {
 	KMPI_RECORD_COUNTER,
 	KMPI_RECORD_PEER, /* `connection` */
 	KMPI_RECORD_LINK, /* `link`, of the peer before it */
+	KMPI_RECORD_RAIL, /* `rail`: from the library, for a link of either engine */
 };
 
 #define KMPI_RECORD_F_MODULE 0x01 /* rank: the module serves its remote peers */
@@ -56,6 +58,7 @@ enum kmpi_record_kind {
 #define KMPI_RECORD_F_SHM 0x10 /* link */
 #define KMPI_RECORD_F_RDMA 0x20 /* link */
 #define KMPI_RECORD_F_BULK 0x40 /* link */
+#define KMPI_RECORD_F_LEAVING 0x80 /* rank: it waits for the others to finalize */
 
 struct kmpi_record {
 	__u16 kind;
@@ -81,11 +84,15 @@ struct kmpi_record {
 		} counter;
 		struct {
 			__s32 error;
-			__u32 failovers; /* the dead links that the engine still remembers */
+			__u32 failovers;
 		} connection;
 		struct {
 			__u64 id, bytes_sent, bytes_received, bytes_per_second;
 		} link;
+		struct {
+			__u64 link;
+			char interface[16]; /* this node's */
+		} rail;
 		__u64 words[4];
 	};
 };

@@ -124,7 +124,7 @@ static void add_peer(struct batch *batch, struct kmpi_peer *peer)
 
 	record->flags = peer->state == KMPI_PEER_OPEN ? 0 : KMPI_RECORD_F_GONE;
 	record->connection.error = peer->error;
-	record->connection.failovers = peer->fenced_count;
+	record->connection.failovers = peer->failovers;
 	kmpi_list_for_each(entry, &peer->links) {
 		const struct kmpi_link *link = container_of(entry, struct kmpi_link, list);
 

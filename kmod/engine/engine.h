@@ -122,7 +122,7 @@ struct kmpi_peer {
 
 	struct kmpi_list links; /* live */
 	struct kmpi_list fenced;
-	u32 link_count, fenced_count;
+	u32 link_count, fenced_count, failovers;
 	u64 report_stamp;
 	u32 forgotten[2]; /* by their low bit, ids below these are no longer among the fenced */
 	u32 bulk_links, bulk_priority;

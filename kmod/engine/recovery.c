@@ -179,6 +179,7 @@ static void fence(struct kmpi_link *link)
 		container_of(entry, struct kmpi_frame, list)->is_sent = true;
 	kmpi_list_remove(&link->list);
 	add_fenced(link);
+	peer->failovers++;
 	peer->engine->stats.failovers++;
 	kmpi_peer_announce(peer, KMPI_EVENT_LINK_DOWN, link->config.id, link->error);
 }

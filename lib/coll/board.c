@@ -52,7 +52,7 @@ bool kmpi_board_wait(struct kmpi_schedule *schedule, struct kmpi_board *board, i
 		return true;
 	kmpi_peer_watch(board->context, peer_of(board, rank));
 	__atomic_or_fetch(watchers, own_bit, __ATOMIC_SEQ_CST);
-	kmpi_team_wait(schedule->team, has_reached, &awaited);
+	kmpi_team_wait(schedule->team, peer_of(board, rank), has_reached, &awaited);
 	__atomic_and_fetch(watchers, ~own_bit, __ATOMIC_RELAXED);
 	if (has_reached(&awaited))
 		return true;

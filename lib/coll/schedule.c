@@ -168,7 +168,7 @@ void kmpi_schedule_wait(struct kmpi_schedule *schedule)
 	while (kmpi_schedule_reap(schedule)) {
 		if (schedule->error)
 			kmpi_wait(schedule->team->context, schedule->pending);
-		else if (!kmpi_team_wait(schedule->team, is_done, schedule->pending))
+		else if (!kmpi_team_wait(schedule->team, -1, is_done, schedule->pending))
 			kmpi_schedule_fail(schedule, -EHOSTUNREACH);
 	}
 }

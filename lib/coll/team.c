@@ -194,7 +194,8 @@ static bool is_over_or_overdue(void *argument)
 	return is_over(wait) || kmpi_alarm_is_overdue(&wait->since_ms);
 }
 
-bool kmpi_team_wait(struct kmpi_team_state *team, bool (*holds)(void *argument), void *argument)
+bool kmpi_team_wait(struct kmpi_team_state *team, int peer, bool (*holds)(void *argument),
+		    void *argument)
 {
 	struct wait wait = { team, holds, argument, 0 };
 
@@ -202,7 +203,7 @@ bool kmpi_team_wait(struct kmpi_team_state *team, bool (*holds)(void *argument),
 	if (holds(argument))
 		return true;
 	kmpi_alarm_listen(team->context);
-	kmpi_wait_until(team->context, is_over, &wait);
+	kmpi_wait_for_peer(team->context, peer, is_over, &wait);
 	kmpi_alarm_stop_listening(team->context);
 	return holds(argument);
 }

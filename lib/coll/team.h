@@ -45,7 +45,8 @@ int kmpi_team_prepare(struct kmpi_team *team);
 void kmpi_team_find_failure(struct kmpi_team_state *team);
 
 /* Waits until `holds`, and returns true, or until a member has failed. */
-bool kmpi_team_wait(struct kmpi_team_state *team, bool (*holds)(void *argument), void *argument);
+bool kmpi_team_wait(struct kmpi_team_state *team, int peer, bool (*holds)(void *argument),
+		    void *argument);
 
 static inline bool kmpi_team_has_failed(struct kmpi_team_state *team)
 {

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "lib/boot/net.h"
+#include "lib/core/inspect.h"
 #include "lib/core/node.h"
 #include "lib/core/owner.h"
 #include "lib/core/route.h"
@@ -312,6 +313,7 @@ static const struct stage {
 	{ "start the engine", start_engine, stop_engines },
 	{ NULL, start_net, NULL },
 	{ "create the job's communicator", create_world, destroy_world },
+	{ "listen for kmpictl", kmpi_inspect_init, kmpi_inspect_exit },
 	{ NULL, introduce, NULL },
 	{ "start the worker thread", kmpi_worker_start, kmpi_worker_stop },
 };

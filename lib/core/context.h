@@ -49,6 +49,7 @@ struct kmpi_worker {
 
 struct kmpi_waiting {
 	struct kmpi_list asleep; /* of waiters */
+	struct kmpi_list stalled; /* those whose wait is not a short one, oldest first */
 	struct kmpi_waiter *sleeper; /* the one that sleeps on the descriptors */
 	u64 sleeper_calls; /* owner.calls when it lay down */
 	u32 spinning;
@@ -86,6 +87,7 @@ struct kmpi_context {
 	u32 next_comm_id, failures;
 	struct kmpi_timer tick;
 	struct kmpi_loop loop;
+	struct kmpi_watch inspection;
 	struct kmpi_job job;
 	int node_name; /* what kmpi_peer_node() says of this rank */
 	struct kmpi_settings settings;

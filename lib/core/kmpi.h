@@ -190,6 +190,9 @@ int kmpi_wait_all(struct kmpi_context *context, struct kmpi_request *const *requ
  * after a request completes, a peer fails, or kmpi_peer_wake() names this rank.
  */
 void kmpi_wait_until(struct kmpi_context *context, bool (*holds)(void *argument), void *argument);
+/* The same, where only `peer` can end the wait, so that kmpictl names it. -1 names none. */
+void kmpi_wait_for_peer(struct kmpi_context *context, int peer, bool (*holds)(void *argument),
+			void *argument);
 
 /* Building on kmpi */
 

@@ -44,8 +44,7 @@ static bool is_same_user(int fd)
 	return !getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) && peer.uid == geteuid();
 }
 
-/* Sends `*fd`, or receives it. */
-static int pass_descriptor(int socket, int *fd, bool sends)
+int kmpi_pass_descriptor(int socket, int *fd, bool sends)
 {
 	union descriptor_message control = {
 		.header = { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS },
@@ -77,7 +76,7 @@ static void answer_door(struct kmpi_watch *door, u32 events)
 	if (guest < 0)
 		return;
 	if (is_same_user(guest))
-		pass_descriptor(guest, &node->fd, true);
+		kmpi_pass_descriptor(guest, &node->fd, true);
 	close(guest);
 }
 
@@ -99,7 +98,7 @@ static int knock(struct kmpi_node_memory *node, int fd, const struct sockaddr_un
 			return -errno;
 		usleep(KNOCK_PAUSE_US);
 	}
-	return is_same_user(fd) ? pass_descriptor(fd, &node->fd, false) : -EACCES;
+	return is_same_user(fd) ? kmpi_pass_descriptor(fd, &node->fd, false) : -EACCES;
 }
 
 static int find_memory(struct kmpi_node_memory *node)

@@ -41,6 +41,8 @@ void kmpi_node_leave(struct kmpi_node_memory *node);
 /* The address of a socket that belongs to this job and node. Returns its length. */
 socklen_t kmpi_node_address(const struct kmpi_node_memory *node, const char *role, u32 slot,
 			    struct sockaddr_un *address);
+/* Sends `*fd` over a Unix socket, or receives it. */
+int kmpi_pass_descriptor(int socket, int *fd, bool sends);
 
 /* How many processors the node's ranks have, and whether a CPU quota is what limits them. */
 double kmpi_node_processors(const struct kmpi_node_memory *node, bool *is_rationed);

@@ -11,6 +11,12 @@ struct kmpi_waiter {
 	void *argument;
 	u32 is_woken;
 	struct kmpi_list list;
+
+	/* For kmpictl */
+	int peer; /* that is waited for, or -1 */
+	struct kmpi_request *request; /* or NULL */
+	u64 since_ns; /* 0 until it is among the stalled */
+	struct kmpi_list stalled;
 };
 
 /* A wake-up can be missed, so every sleep ends by itself, soon at first and then ever later. */

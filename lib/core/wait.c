@@ -31,6 +31,7 @@ struct patience {
 int kmpi_waiting_init(struct kmpi_waiting *waiting)
 {
 	kmpi_list_init(&waiting->asleep);
+	kmpi_list_init(&waiting->stalled);
 	waiting->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	return waiting->bell < 0 ? -errno : 0;
 }
@@ -155,6 +156,10 @@ static void idle(struct kmpi_context *context, struct kmpi_waiter *waiter,
 		patience->since_ns = now;
 		patience->loop_ns = now;
 	}
+	if (!waiter->since_ns) {
+		waiter->since_ns = now;
+		kmpi_list_append(&context->waiting.stalled, &waiter->stalled);
+	}
 	patience->is_drowsy = now - patience->since_ns >= context->waiting.spin_ns;
 	if (patience->is_drowsy) {
 		doze(context, waiter, patience);
@@ -168,12 +173,22 @@ static void idle(struct kmpi_context *context, struct kmpi_waiter *waiter,
 		let_others_run(context);
 }
 
-static inline __attribute__((always_inline)) void
-wait_until(struct kmpi_context *context, bool (*holds)(void *argument), void *argument)
+static bool is_done(void *request)
 {
-	struct kmpi_waiter waiter = { .holds = holds, .argument = argument };
-	struct patience patience = { 0 };
+	return ((struct kmpi_request *)request)->done;
+}
 
+static inline __attribute__((always_inline)) void
+wait_until(struct kmpi_context *context, int peer, bool (*holds)(void *argument), void *argument)
+{
+	struct patience patience = { 0 };
+	struct kmpi_waiter waiter;
+
+	waiter.holds = holds;
+	waiter.argument = argument;
+	waiter.peer = peer;
+	waiter.request = holds == is_done ? argument : NULL;
+	waiter.since_ns = 0;
 	context->waiting.spinning++;
 	while (!holds(argument)) {
 		int count = kmpi_step(context, true);
@@ -188,23 +203,26 @@ wait_until(struct kmpi_context *context, bool (*holds)(void *argument), void *ar
 			idle(context, &waiter, &patience);
 	}
 	context->waiting.spinning--;
+	if (waiter.since_ns)
+		kmpi_list_remove(&waiter.stalled);
+}
+
+void kmpi_wait_for_peer(struct kmpi_context *context, int peer, bool (*holds)(void *argument),
+			void *argument)
+{
+	kmpi_hold(context);
+	wait_until(context, peer, holds, argument);
+	kmpi_drop(context);
 }
 
 void kmpi_wait_until(struct kmpi_context *context, bool (*holds)(void *argument), void *argument)
 {
-	kmpi_hold(context);
-	wait_until(context, holds, argument);
-	kmpi_drop(context);
-}
-
-static bool is_done(void *request)
-{
-	return ((struct kmpi_request *)request)->done;
+	kmpi_wait_for_peer(context, -1, holds, argument);
 }
 
 void kmpi_wait_for(struct kmpi_context *context, struct kmpi_request *request)
 {
-	wait_until(context, is_done, request);
+	wait_until(context, -1, is_done, request);
 }
 
 int kmpi_wait(struct kmpi_context *context, struct kmpi_request *request)
