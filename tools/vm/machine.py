@@ -12,7 +12,9 @@ from kernels import Kernel
 
 BOOT_ARGUMENTS = (
     "console=ttyS0 loglevel=5 printk.time=1 oops=panic panic=-1 tsc=reliable no_timer_check "
-    "cryptomgr.notests audit=0 ima_appraise=off"
+    "cryptomgr.notests audit=0 ima_appraise=off "
+    # A busy host stops a guest's processor for long, which is no fault of the guest's.
+    "watchdog_thresh=60 rcupdate.rcu_cpu_stall_timeout=120"
 )
 CHECK_ARGUMENTS = "slub_debug=FZPU page_poison=1"
 KERNEL_WARNING = re.compile(
@@ -68,6 +70,12 @@ def share_arguments(shares: list[Path]) -> list[str]:
     ]
 
 
+def clock_argument() -> str:
+    """A guest shares the host's cycle counter, and on a busy host would misjudge its rate."""
+    bogomips = re.findall(r"^bogomips\s*: ([\d.]+)", Path("/proc/cpuinfo").read_text(), re.M)[0]
+    return f"tsc_early_khz={round(float(bogomips) * 500)}"
+
+
 def processor_arguments(cpus: int) -> list[str]:
     # Without vmx or svm, /dev/kvm can exist and still not run a guest.
     capable = re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text())
@@ -114,7 +122,8 @@ class Machine:
             f"-m {options.memory}",
             f"-kernel {kernel.image}",
             f"-initrd {initramfs}",
-            f"-append {BOOT_ARGUMENTS} {checks} {options.append} NODE={self.node}",
+            f"-append {BOOT_ARGUMENTS} {clock_argument()} {checks} {options.append} "
+            f"NODE={self.node}",
             f"-chardev file,id=console,append=on,path={escape(self.console)}",
             "-serial chardev:console",
             *self.port_arguments(inherited),
