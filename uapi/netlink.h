@@ -29,8 +29,8 @@ enum kmpi_genl_attribute {
 };
 
 /*
- * A rank listens on a stream socket whose abstract name is this, its user id, a dash and a random
- * number. It sends its own user, and root, one byte and a memfd of records.
+ * A rank listens on a stream socket whose abstract name is this and UID-JOB-RANK-RANDOM, where JOB
+ * and RANDOM are in hex. It sends its own user, and root, one byte and a memfd of records.
  */
 #define KMPI_INSPECT_SOCKET "kmpi-inspect-"
 
@@ -68,7 +68,6 @@ struct kmpi_record {
 		struct {
 			__u32 version;
 			__u32 size;
-			__u64 job; /* the same in all of a job's ranks; `peer` is this one */
 			__u64 waiting_ms;
 		} rank;
 		struct {

@@ -79,7 +79,7 @@ static int obey_verdict(struct kmpi_outgoing *outgoing)
 	switch (outgoing->call.heard.proposal.verdict) {
 	case KMPI_VERDICT_ACCEPTED:
 		error = kmpi_remote_open(line->remote, &outgoing->call, outgoing->place,
-					 outgoing->link);
+					 outgoing->link, line->path.local.interface);
 		/* The line is free at once for the next kind of link. */
 		if (!error)
 			line->next_call_ns = 0;

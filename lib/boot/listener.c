@@ -93,7 +93,8 @@ static void answer_request(struct incoming *incoming)
 		reply.verdict = KMPI_VERDICT_UNABLE;
 	if (kmpi_call_say(call, &reply) || reply.verdict != KMPI_VERDICT_ACCEPTED)
 		return;
-	kmpi_remote_open(remote, call, place, le32_to_cpu(request->link));
+	kmpi_remote_open(remote, call, place, le32_to_cpu(request->link),
+			 incoming->door->interface);
 	kmpi_remote_review(remote);
 }
 

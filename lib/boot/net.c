@@ -8,6 +8,7 @@
 
 #include "lib/boot/net_state.h"
 #include "lib/link/tcp.h"
+#include "uapi/netlink.h"
 
 _Static_assert(KMPI_SECRET_BYTES == crypto_generichash_KEYBYTES, "the secret is the key");
 
@@ -158,4 +159,23 @@ void kmpi_net_describe(struct kmpi_net *net, char *text, size_t size)
 				 net->interfaces.names[address->interface],
 				 kmpi_address_format(address, ip), ntohs(address->port));
 	}
+}
+
+u32 kmpi_net_list_rails(struct kmpi_net *net, int peer, struct kmpi_record *records, u32 room)
+{
+	u32 count = 0;
+
+	if (!net->remotes[peer])
+		return 0;
+	kmpi_list_for_each(entry, &net->remotes[peer]->links) {
+		struct kmpi_held_link *link = container_of(entry, struct kmpi_held_link, list);
+		struct kmpi_record record = { .kind = KMPI_RECORD_RAIL, .peer = peer };
+
+		record.rail.link = link->id;
+		memcpy(record.rail.interface, net->interfaces.names[link->interface],
+		       sizeof(record.rail.interface));
+		if (count < room)
+			records[count++] = record;
+	}
+	return count;
 }

@@ -11,6 +11,7 @@
 
 struct kmpi_context;
 struct kmpi_net;
+struct kmpi_record;
 
 /* Listens, and publishes this rank's card; a barrier follows. On failure it has printed a line. */
 int kmpi_net_create(struct kmpi_context *context, struct kmpi_net **net);
@@ -31,5 +32,7 @@ int kmpi_net_node(struct kmpi_net *net, int peer);
 const char *kmpi_net_host(struct kmpi_net *net, int peer);
 /* The addresses in use, for KMPI_VERBOSE. */
 void kmpi_net_describe(struct kmpi_net *net, char *text, size_t size);
+/* For kmpictl: fills a record for each of the peer's links that fits, and returns their number. */
+u32 kmpi_net_list_rails(struct kmpi_net *net, int peer, struct kmpi_record *records, u32 room);
 
 #endif

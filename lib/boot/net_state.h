@@ -54,6 +54,7 @@ struct kmpi_line {
 struct kmpi_held_link {
 	u32 id;
 	struct kmpi_place place;
+	u8 interface; /* this end's */
 	u64 opened_ns;
 	struct kmpi_list list;
 };
@@ -134,7 +135,7 @@ enum kmpi_verdict kmpi_remote_judge(struct kmpi_remote *remote, struct kmpi_plac
 int kmpi_remote_offer(struct kmpi_remote *remote, struct kmpi_call *call, const u8 *asked,
 		      struct kmpi_proposal *proposal);
 int kmpi_remote_open(struct kmpi_remote *remote, struct kmpi_call *call, struct kmpi_place place,
-		     u32 id);
+		     u32 id, u8 interface);
 
 /* redial.c */
 

@@ -161,7 +161,7 @@ int kmpi_remote_offer(struct kmpi_remote *remote, struct kmpi_call *call, const 
 }
 
 int kmpi_remote_open(struct kmpi_remote *remote, struct kmpi_call *call, struct kmpi_place place,
-		     u32 id)
+		     u32 id, u8 interface)
 {
 	struct kmpi_link_config config = configure(remote, place.kind, id);
 	struct kmpi_held_link *link = malloc(sizeof(*link));
@@ -176,6 +176,7 @@ int kmpi_remote_open(struct kmpi_remote *remote, struct kmpi_call *call, struct 
 		return error;
 	}
 	*link = (struct kmpi_held_link){ .id = id, .place = place, .opened_ns = kmpi_clock_ns() };
+	link->interface = interface;
 	kmpi_list_append(&remote->links, &link->list);
 	kmpi_route_linked(remote->net->context, remote->rank);
 	return 0;

@@ -5,19 +5,18 @@
  */
 #include "lib/core/inspect.h"
 
-#include <fcntl.h>
 #include <sodium.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "kmod/engine/describe.h"
+#include "lib/boot/net.h"
 #include "lib/core/node.h"
 #include "lib/core/progress.h"
 #include "lib/core/request.h"
 
-#define BACKLOG 8
+#define BACKLOG 1024
 #define JOB_ID_DIGITS 8
 
 static struct kmpi_waiter *waiter_of(struct kmpi_list *entry)
@@ -32,17 +31,13 @@ static bool put(int answer, const struct kmpi_record *records, u32 count)
 	return write(answer, records, size) == size;
 }
 
-/* The node's name is a hash of the job's secret, and so the same on every node. */
 static bool put_rank(struct kmpi_context *context, int answer)
 {
 	struct kmpi_list *stalled = &context->waiting.stalled;
 	struct kmpi_record record = { .kind = KMPI_RECORD_RANK, .peer = context->job.rank };
-	char job[JOB_ID_DIGITS + 1] = "";
 
-	memcpy(job, context->node->name, JOB_ID_DIGITS);
 	record.rank.version = KMPI_INSPECT_VERSION;
 	record.rank.size = context->job.size;
-	record.rank.job = strtoull(job, NULL, 16);
 	record.flags = (context->ring ? KMPI_RECORD_F_MODULE : 0) |
 		       (context->is_leaving ? KMPI_RECORD_F_LEAVING : 0);
 	if (!kmpi_list_is_empty(stalled)) {
@@ -89,6 +84,11 @@ static bool put_all(struct kmpi_context *context, int answer)
 		if (!put_wait(waiter_of(entry), answer))
 			return false;
 	}
+	for (int peer = 0; context->net && peer < context->job.size; peer++) {
+		count = kmpi_net_list_rails(context->net, peer, records, KMPI_DESCRIBE_BATCH);
+		if (count && !put(answer, records, count))
+			return false;
+	}
 	while ((count = kmpi_engine_describe(&context->engine, &cursor, records))) {
 		if (!put(answer, records, count))
 			return false;
@@ -133,6 +133,7 @@ static void answer_calls(struct kmpi_watch *watch, u32 events)
 	}
 }
 
+/* The node's name is a hash of the job's secret, and so the same on every node. */
 static int listen_for_calls(struct kmpi_context *context)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
@@ -140,8 +141,9 @@ static int listen_for_calls(struct kmpi_context *context)
 	unsigned long long random;
 
 	randombytes_buf(&random, sizeof(random));
-	length = snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1, "%s%u-%llx",
-			  KMPI_INSPECT_SOCKET, geteuid(), random);
+	length = snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1, "%s%u-%.*s-%d-%llx",
+			  KMPI_INSPECT_SOCKET, geteuid(), JOB_ID_DIGITS, context->node->name,
+			  context->job.rank, random);
 	if (bind(fd, (struct sockaddr *)&address,
 		 offsetof(struct sockaddr_un, sun_path) + 1 + length) ||
 	    listen(fd, BACKLOG))

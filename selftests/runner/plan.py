@@ -16,7 +16,7 @@ PLACES = ["host", "shm", "tcp", "mpich", *KERNELS]
 JOB_FOLDERS = ("core", "mpi")
 GUEST_SLOWDOWN = {"6.1": 3, "6.12": 3, "debug": 20}
 DEFAULTS = {"ranks": "2", "on": "", "timeout": "60", "status": "0"} | dict.fromkeys(
-    ("args", "launch", "vm", "alone"), ""
+    ("args", "launch", "vm", "alone", "needs"), ""
 )
 FUZZ_ARGUMENTS = ["-seed=1", "-runs=20000", "-max_total_time=3", f"-artifact_prefix={BUILD}/"]
 HOST_ENVIRONMENT = {"KMPI_INTERFACES": "lo", "KMPI_ENGINE": "embedded"}
@@ -107,7 +107,7 @@ def base_case(variant: Variant, place: str) -> Case:
         place=place,
         command=command + variant.words("args"),
         environment=({} if place in KERNELS else HOST_ENVIRONMENT) | variant.environment,
-        targets=targets,
+        targets=targets + [str(BUILD / SELFTESTS / name) for name in variant.words("needs")],
         timeout_s=int(variant.options["timeout"]) * GUEST_SLOWDOWN.get(place, 1),
         status=int(variant.options["status"]),
         alone=bool(variant.options["alone"]),
