@@ -100,6 +100,7 @@ static void add_queues(struct batch *batch, struct kmpi_engine *engine)
 {
 	struct kmpi_record *record = add(batch, KMPI_RECORD_QUEUES, -1);
 
+	record->queues.posted = engine->unfiled_count;
 	for (u32 i = 0; i < KMPI_CLASS_COUNT; i++)
 		record->queues.posted += engine->posted_count[i];
 	record->queues.unexpected = engine->unexpected_count;

@@ -53,6 +53,7 @@ int kmpi_engine_init(struct kmpi_engine *engine, u32 ranks, const struct kmpi_tu
 	engine->secret[1] = secret[1];
 	engine->classes = 1;
 	kmpi_list_init(&engine->posted_order);
+	engine->last_filed = &engine->posted_order;
 	kmpi_list_init(&engine->unexpected_order);
 	kmpi_list_init(&engine->taken);
 	kmpi_list_init(&engine->dirty);
@@ -107,20 +108,11 @@ static int start_with_peer(struct kmpi_engine *engine, struct kmpi_work *work)
 	return 0;
 }
 
-void kmpi_engine_submit(struct kmpi_engine *engine, struct kmpi_work *work)
+static noinline void submit_other(struct kmpi_engine *engine, struct kmpi_work *work)
 {
 	int error;
 
-	kmpi_work_init(work);
-	if (unlikely(work->op.code >= KMPI_OP_COUNT || work->op.flags & ~KNOWN_FLAGS)) {
-		kmpi_work_finish(engine, work, -EINVAL);
-		return;
-	}
 	switch (work->op.code) {
-	case KMPI_OP_RECEIVE:
-	case KMPI_OP_PROBE:
-		kmpi_receive_submit(engine, work);
-		break;
 	case KMPI_OP_RECEIVE_MESSAGE:
 		kmpi_receive_message(engine, work);
 		break;
@@ -139,6 +131,17 @@ void kmpi_engine_submit(struct kmpi_engine *engine, struct kmpi_work *work)
 		if (error)
 			kmpi_work_finish(engine, work, error);
 	}
+}
+
+__always_inline void kmpi_engine_submit(struct kmpi_engine *engine, struct kmpi_work *work)
+{
+	kmpi_work_init(work);
+	if (unlikely(work->op.code >= KMPI_OP_COUNT || work->op.flags & ~KNOWN_FLAGS))
+		kmpi_work_finish(engine, work, -EINVAL);
+	else if (work->op.code == KMPI_OP_RECEIVE || work->op.code == KMPI_OP_PROBE)
+		kmpi_receive_submit(engine, work);
+	else
+		submit_other(engine, work);
 }
 
 void kmpi_engine_cancel(struct kmpi_engine *engine, struct kmpi_work *work)

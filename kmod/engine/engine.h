@@ -46,7 +46,7 @@ struct kmpi_work {
 	bool is_inbound : 1;
 	bool wants_cancel : 1;
 	u32 holds;
-	u64 stamp; /* posting order */
+	u64 stamp; /* posting order; 0 until it is in the table */
 	struct kmpi_list queue; /* posted receives, the peer's outbox, or its streams */
 	struct kmpi_node node; /* in the table of posted receives, or that of handles */
 
@@ -134,8 +134,10 @@ struct kmpi_peer {
 struct kmpi_engine {
 	struct kmpi_table posted, unexpected, handles;
 	u64 secret[2];
-	u64 next_stamp;
-	u32 posted_count[KMPI_CLASS_COUNT];
+	u64 last_stamp;
+	struct kmpi_list *last_filed; /* posted receives after this one are not in the table */
+	u32 unfiled_count;
+	u32 posted_count[KMPI_CLASS_COUNT]; /* of those that are */
 	u32 unexpected_count;
 	u32 unexpected_by_comm[64]; /* by the id's low bits, to spare most searches */
 	u8 classes; /* those under which unexpected messages can be found */

@@ -120,6 +120,9 @@ void kmpi_receive_submit(struct kmpi_engine *engine, struct kmpi_work *work);
 void kmpi_receive_message(struct kmpi_engine *engine, struct kmpi_work *work);
 int kmpi_receive_begin(struct kmpi_link *link, struct kmpi_rx *rx);
 void kmpi_receive_end(struct kmpi_peer *peer, struct kmpi_rx *rx);
+/* An eager frame in one step. Returns false, having taken nothing, if it needs the two above. */
+bool kmpi_receive_whole(struct kmpi_peer *peer, const struct kmpi_header *header,
+			const void *payload);
 void kmpi_receive_abandon(struct kmpi_peer *peer);
 void kmpi_receive_fill_matched(struct kmpi_work *work, struct kmpi_frame *frame);
 int kmpi_receive_data_begin(struct kmpi_peer *peer, struct kmpi_rx *rx);
@@ -162,7 +165,7 @@ void kmpi_outbox_pump(struct kmpi_peer *peer);
 /* link.c */
 
 int kmpi_link_acked(struct kmpi_link *link, u32 count);
-void kmpi_link_count(struct kmpi_link *link, const struct kmpi_rx *rx);
+void kmpi_link_count(struct kmpi_link *link, const struct kmpi_header *header);
 
 /* stripe.c */
 

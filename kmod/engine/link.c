@@ -175,7 +175,7 @@ void kmpi_link_sent(struct kmpi_link *link, struct kmpi_frame *frame)
 	release(link);
 }
 
-int kmpi_link_acked(struct kmpi_link *link, u32 count)
+noinline int kmpi_link_acked(struct kmpi_link *link, u32 count)
 {
 	if (count - link->tx_acked > link->tx_count - link->tx_acked)
 		return -EPROTO;
@@ -184,11 +184,11 @@ int kmpi_link_acked(struct kmpi_link *link, u32 count)
 	return 0;
 }
 
-void kmpi_link_count(struct kmpi_link *link, const struct kmpi_rx *rx)
+void kmpi_link_count(struct kmpi_link *link, const struct kmpi_header *header)
 {
-	link->rx_count += rx->header.type >= KMPI_FRAME_DATA;
-	link->rx_unannounced_bytes += rx->size;
-	if (rx->header.flags & KMPI_FRAME_F_ACK_NOW ||
+	link->rx_count += header->type >= KMPI_FRAME_DATA;
+	link->rx_unannounced_bytes += kmpi_header_payload(header);
+	if (header->flags & KMPI_FRAME_F_ACK_NOW ||
 	    link->rx_count - link->rx_announced >= LAZY_ACK_FRAMES ||
 	    link->rx_unannounced_bytes >= LAZY_ACK_BYTES) {
 		link->owes_ack = true;

@@ -43,8 +43,8 @@ struct kmpi_link_ops {
 
 	/* The rest is for a link that cannot fail, and so has no counts, retention or acks. */
 	bool is_lossless;
-	/* Sends a whole eager frame at once, or returns false. */
-	bool (*inject)(struct kmpi_link *link, const struct kmpi_header *header,
+	/* Sends a whole eager frame at once, headed by kmpi_header_eager(), or returns false. */
+	bool (*inject)(struct kmpi_link *link, const struct kmpi_envelope *envelope,
 		       const struct kmpi_buffer *payload);
 	/* Fetches work->length bytes from work->remote_address, then calls kmpi_link_pulled(). */
 	void (*pull)(struct kmpi_link *link, struct kmpi_work *work);
@@ -94,6 +94,28 @@ void kmpi_link_wake(struct kmpi_link *link);
 /* A heartbeat: sends a frame that the peer's engine will ack. */
 void kmpi_link_ping(struct kmpi_link *link);
 
+static inline void kmpi_header_set_envelope(struct kmpi_header *header,
+					    const struct kmpi_envelope *envelope)
+{
+	header->message.tag = cpu_to_le64(envelope->tag);
+	header->message.comm = cpu_to_le32(envelope->comm);
+	header->message.source = cpu_to_le32(envelope->source);
+}
+
+/* Writes KMPI_SHORT_HEADER bytes. */
+static inline void kmpi_header_eager(struct kmpi_header *header,
+				     const struct kmpi_envelope *envelope, u32 size)
+{
+	header->type = KMPI_FRAME_EAGER;
+	header->flags = 0;
+	header->version = KMPI_WIRE_VERSION;
+	header->atomic = 0;
+	header->size = cpu_to_le32(size);
+	header->acked = 0;
+	header->handle = 0;
+	kmpi_header_set_envelope(header, envelope);
+}
+
 /* Sending. A transport may hold many frames, and reports each as sent, in order. */
 
 struct kmpi_frame *kmpi_link_next(struct kmpi_link *link);
@@ -110,6 +132,12 @@ void kmpi_frame_spoil(struct kmpi_frame *frame);
  * than `size` if the link has failed, or else if memory is short: offer the rest again later.
  */
 size_t kmpi_link_feed(struct kmpi_link *link, const void *bytes, size_t size);
+/*
+ * A short cut for an eager frame whose payload is all among the `size` bytes. Returns false for
+ * any other frame, or on any trouble: feed it then.
+ */
+bool kmpi_link_take_eager(struct kmpi_link *link, const struct kmpi_header *header,
+			  const void *payload, size_t size);
 /*
  * Fills `direct` with the next contiguous bytes of the payload in progress, so that the transport
  * can read straight into them. Returns their number, or 0 if the next bytes must be fed.

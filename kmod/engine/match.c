@@ -8,7 +8,12 @@
  * The first use of a wildcard class files every waiting message under it. Past this many, all
  * classes are kept up, so that this never takes long.
  */
-#define MAX_UNFILED 16384
+#define MAX_UNFILED_MESSAGES 16384
+/*
+ * Most messages are for the oldest receive, so receives are filed only when one is not, or when
+ * there are too many to file at once.
+ */
+#define MAX_UNFILED_RECEIVES 256
 
 static inline struct kmpi_key key_in_class(u64 tag, u32 comm, s32 source, unsigned int kind)
 {
@@ -35,27 +40,51 @@ static inline bool class_can_match(unsigned int kind, u64 tag)
 	return !(kind & KMPI_CLASS_ANY_TAG) || !(tag & KMPI_ENVELOPE_PRIVATE_TAG);
 }
 
-void kmpi_match_post(struct kmpi_engine *engine, struct kmpi_work *work)
+static noinline void file_receive(struct kmpi_engine *engine)
 {
-	work->state = KMPI_WORK_POSTED;
-	work->stamp = engine->next_stamp++;
+	struct kmpi_work *work = kmpi_list_first(engine->last_filed, struct kmpi_work, queue);
+
+	engine->last_filed = &work->queue;
+	engine->unfiled_count--;
 	engine->posted_count[class_of(&work->op.envelope)]++;
-	kmpi_list_append(&engine->posted_order, &work->queue);
+	work->stamp = ++engine->last_stamp;
 	kmpi_table_insert(engine, &engine->posted, &work->node, key_of(&work->op.envelope, 0));
 }
 
-void kmpi_match_unpost(struct kmpi_engine *engine, struct kmpi_work *work)
+static noinline void unfile_receive(struct kmpi_engine *engine, struct kmpi_work *work)
 {
-	work->state = KMPI_WORK_LOOSE;
+	if (engine->last_filed == &work->queue)
+		engine->last_filed = work->queue.prev;
 	engine->posted_count[class_of(&work->op.envelope)]--;
-	kmpi_list_remove(&work->queue);
 	kmpi_table_remove(&engine->posted, &work->node);
 }
 
-struct kmpi_work *kmpi_match_posted(struct kmpi_engine *engine, u64 tag, u32 comm, s32 source)
+__always_inline void kmpi_match_post(struct kmpi_engine *engine, struct kmpi_work *work)
+{
+	work->state = KMPI_WORK_POSTED;
+	work->stamp = 0;
+	kmpi_list_append(&engine->posted_order, &work->queue);
+	if (unlikely(++engine->unfiled_count > MAX_UNFILED_RECEIVES))
+		file_receive(engine);
+}
+
+__always_inline void kmpi_match_unpost(struct kmpi_engine *engine, struct kmpi_work *work)
+{
+	work->state = KMPI_WORK_LOOSE;
+	if (work->stamp)
+		unfile_receive(engine, work);
+	else
+		engine->unfiled_count--;
+	kmpi_list_remove(&work->queue);
+}
+
+static noinline struct kmpi_work *look_up_receive(struct kmpi_engine *engine, u64 tag, u32 comm,
+						  s32 source)
 {
 	struct kmpi_work *oldest = NULL;
 
+	while (engine->unfiled_count)
+		file_receive(engine);
 	for (unsigned int kind = 0; kind < KMPI_CLASS_COUNT; kind++) {
 		struct kmpi_node *node;
 		struct kmpi_work *work;
@@ -71,6 +100,27 @@ struct kmpi_work *kmpi_match_posted(struct kmpi_engine *engine, u64 tag, u32 com
 			oldest = work;
 	}
 	return oldest;
+}
+
+static inline bool matches(const struct kmpi_envelope *wanted, u64 tag, u32 comm, s32 source)
+{
+	return wanted->comm == comm &&
+	       (wanted->source == source || wanted->source == KMPI_ENVELOPE_ANY_SOURCE) &&
+	       (wanted->tag == tag ||
+		(wanted->tag == KMPI_ENVELOPE_ANY_TAG && !(tag & KMPI_ENVELOPE_PRIVATE_TAG)));
+}
+
+__always_inline struct kmpi_work *kmpi_match_posted(struct kmpi_engine *engine, u64 tag, u32 comm,
+						    s32 source)
+{
+	struct kmpi_work *first = kmpi_list_first(&engine->posted_order, struct kmpi_work, queue);
+
+	if (kmpi_list_is_empty(&engine->posted_order))
+		return NULL;
+	engine->stats.entries_examined++;
+	if (likely(matches(&first->op.envelope, tag, comm, source)))
+		return first;
+	return look_up_receive(engine, tag, comm, source);
 }
 
 struct kmpi_envelope kmpi_message_envelope(const struct kmpi_message *message)
@@ -92,7 +142,7 @@ static void file_under(struct kmpi_engine *engine, struct kmpi_message *message,
 	}
 }
 
-static void open_classes(struct kmpi_engine *engine, unsigned int classes)
+static noinline void open_classes(struct kmpi_engine *engine, unsigned int classes)
 {
 	classes &= ~engine->classes;
 	engine->classes |= classes;
@@ -107,7 +157,8 @@ static void open_classes(struct kmpi_engine *engine, unsigned int classes)
 void kmpi_match_store(struct kmpi_engine *engine, struct kmpi_message *message,
 		      const struct kmpi_envelope *envelope)
 {
-	if (unlikely(engine->unexpected_count++ >= MAX_UNFILED) && engine->classes != ALL_CLASSES)
+	if (unlikely(engine->unexpected_count++ >= MAX_UNFILED_MESSAGES) &&
+	    engine->classes != ALL_CLASSES)
 		open_classes(engine, ALL_CLASSES);
 	++*kmpi_comm_tally(engine, envelope->comm);
 	message->classes = 0;

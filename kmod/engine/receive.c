@@ -141,18 +141,24 @@ static bool source_is_gone(const struct kmpi_engine *engine, s32 rank)
 	return peer && peer->state == KMPI_PEER_GONE;
 }
 
-void kmpi_receive_submit(struct kmpi_engine *engine, struct kmpi_work *work)
+static noinline bool meet_stored(struct kmpi_engine *engine, struct kmpi_work *work)
 {
-	struct kmpi_message *message;
+	struct kmpi_message *message = kmpi_match_stored(engine, &work->op.envelope);
 
+	if (message)
+		meet(engine, work, message);
+	return message;
+}
+
+__always_inline void kmpi_receive_submit(struct kmpi_engine *engine, struct kmpi_work *work)
+{
 	if (unlikely((u32)work->op.peer + 1 > engine->ranks)) {
 		kmpi_work_finish(engine, work, -EINVAL);
 		return;
 	}
-	message = engine->unexpected_count ? kmpi_match_stored(engine, &work->op.envelope) : NULL;
-	if (message)
-		meet(engine, work, message);
-	else if (unlikely(source_is_gone(engine, work->op.peer)))
+	if (engine->unexpected_count && meet_stored(engine, work))
+		return;
+	if (unlikely(source_is_gone(engine, work->op.peer)))
 		kmpi_work_finish(engine, work, -EHOSTUNREACH);
 	else if (work->op.flags & KMPI_OP_F_NOWAIT)
 		kmpi_work_finish(engine, work, -EAGAIN);
@@ -180,8 +186,8 @@ static inline struct kmpi_work *candidate(struct kmpi_engine *engine,
 }
 
 /* A probe comes first, or nothing does: the message is kept, and shown to those that wait. */
-static int arrive_unexpected(struct kmpi_peer *peer, const struct kmpi_header *header,
-			     struct kmpi_work *work)
+static noinline int arrive_unexpected(struct kmpi_peer *peer, const struct kmpi_header *header,
+				      struct kmpi_work *work)
 {
 	struct kmpi_engine *engine = peer->engine;
 	struct kmpi_message *message;
@@ -210,7 +216,9 @@ static inline bool is_well_formed(const struct kmpi_peer *peer, const struct kmp
 	return size + KMPI_MESSAGE_OVERHEAD <= kmpi_credit_left(peer);
 }
 
-static inline int arrive(struct kmpi_peer *peer, const struct kmpi_header *header)
+/* Sets `receiver`, or else the peer's arriving message. */
+static __always_inline int arrive(struct kmpi_peer *peer, const struct kmpi_header *header,
+				  struct kmpi_work **receiver)
 {
 	struct kmpi_engine *engine = peer->engine;
 	u32 size = le32_to_cpu(header->size);
@@ -221,7 +229,6 @@ static inline int arrive(struct kmpi_peer *peer, const struct kmpi_header *heade
 		return -EPROTO;
 	if (unlikely(header->flags & KMPI_FRAME_F_STARVED))
 		kmpi_credit_starved(peer, length);
-	peer->arriving_size = size;
 	do {
 		work = candidate(engine, header);
 		if (!work || work->op.code == KMPI_OP_PROBE)
@@ -232,7 +239,7 @@ static inline int arrive(struct kmpi_peer *peer, const struct kmpi_header *heade
 	       length);
 	if (likely(!(header->flags & KMPI_FRAME_F_STARVED)))
 		kmpi_credit_return(peer, size + KMPI_MESSAGE_OVERHEAD);
-	peer->arriving_work = work;
+	*receiver = work;
 	return 0;
 }
 
@@ -243,7 +250,7 @@ int kmpi_receive_begin(struct kmpi_link *link, struct kmpi_rx *rx)
 	int error;
 
 	if (likely(!peer->arriving_work && !peer->arriving_message))
-		error = arrive(peer, &rx->header);
+		error = arrive(peer, &rx->header, &peer->arriving_work);
 	else if (peer->arriving_link || peer->arriving_size != le32_to_cpu(rx->header.size))
 		error = -EPROTO;
 	else
@@ -251,6 +258,7 @@ int kmpi_receive_begin(struct kmpi_link *link, struct kmpi_rx *rx)
 	if (unlikely(error))
 		return error;
 	peer->arriving_link = link;
+	peer->arriving_size = le32_to_cpu(rx->header.size);
 	if (peer->arriving_work) {
 		rx->sink = peer->arriving_work->buffer;
 		rx->keep = min_t(u64, rx->size, peer->arriving_work->result.size);
@@ -270,6 +278,27 @@ static void end_unexpected(struct kmpi_peer *peer, int error)
 	message->error = error;
 	if (message->receiver)
 		deliver(peer->engine, message->receiver, message);
+}
+
+static noinline void keep_whole(struct kmpi_peer *peer, const void *payload)
+{
+	memcpy(peer->arriving_message->payload, payload, peer->arriving_message->size);
+	end_unexpected(peer, 0);
+}
+
+__always_inline bool kmpi_receive_whole(struct kmpi_peer *peer, const struct kmpi_header *header,
+					const void *payload)
+{
+	struct kmpi_work *work = NULL;
+
+	if (unlikely(peer->arriving_work || peer->arriving_message || arrive(peer, header, &work)))
+		return false;
+	if (likely(work))
+		kmpi_work_finish(peer->engine, work,
+				 kmpi_buffer_write(&work->buffer, 0, payload, work->result.size));
+	else
+		keep_whole(peer, payload);
+	return true;
 }
 
 void kmpi_receive_end(struct kmpi_peer *peer, struct kmpi_rx *rx)

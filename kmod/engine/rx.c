@@ -110,13 +110,18 @@ void kmpi_rx_abandon(struct kmpi_link *link, struct kmpi_rx *rx)
 		peer->arriving_link = NULL;
 }
 
+static inline void count(struct kmpi_link *link, const struct kmpi_header *header)
+{
+	link->bytes_received += kmpi_header_payload(header);
+	if (!link->ops->is_lossless)
+		kmpi_link_count(link, header);
+}
+
 void kmpi_rx_end(struct kmpi_link *link, struct kmpi_rx *rx)
 {
 	struct kmpi_peer *peer = link->peer;
 
-	link->bytes_received += rx->size;
-	if (!link->ops->is_lossless)
-		kmpi_link_count(link, rx);
+	count(link, &rx->header);
 	if (is_message(&rx->header)) {
 		kmpi_receive_end(peer, rx);
 		return;
@@ -126,6 +131,33 @@ void kmpi_rx_end(struct kmpi_link *link, struct kmpi_rx *rx)
 	else if (rx->window && rx->error)
 		peer->refused_put = true;
 	kmpi_rx_abandon(link, rx);
+}
+
+__always_inline bool kmpi_link_take_eager(struct kmpi_link *link, const struct kmpi_header *header,
+					  const void *payload, size_t size)
+{
+	if (!kmpi_link_is_between_frames(link) || header->type != KMPI_FRAME_EAGER ||
+	    le32_to_cpu(header->size) > size ||
+	    unlikely(header->flags & ~KMPI_FRAME_F_ACK_NOW || link->error ||
+		     check_header(link, header) ||
+		     !kmpi_receive_whole(link->peer, header, payload)))
+		return false;
+	count(link, header);
+	return true;
+}
+
+/* Returns the frame's size, or 0. The sender may still change the bytes, so the header is copied. */
+static inline size_t feed_eager(struct kmpi_link *link, const u8 *bytes, size_t size)
+{
+	struct kmpi_header header;
+
+	if (size < KMPI_SHORT_HEADER)
+		return 0;
+	memcpy(&header, bytes, KMPI_SHORT_HEADER);
+	if (!kmpi_link_take_eager(link, &header, bytes + KMPI_SHORT_HEADER,
+				  size - KMPI_SHORT_HEADER))
+		return 0;
+	return KMPI_SHORT_HEADER + le32_to_cpu(header.size);
 }
 
 static inline void end_if_whole(struct kmpi_link *link)
@@ -167,8 +199,11 @@ size_t kmpi_link_feed(struct kmpi_link *link, const void *bytes, size_t size)
 	size_t taken = 0;
 
 	while (taken < size && likely(!link->error)) {
-		size_t now;
+		size_t now = feed_eager(link, (const u8 *)bytes + taken, size - taken);
 
+		taken += now;
+		if (now)
+			continue;
 		if (!link->rx_is_open) {
 			now = feed_header(link, (const u8 *)bytes + taken, size - taken);
 			taken += now;

@@ -5,13 +5,6 @@
 /* Programs rely on a standard send of up to this size completing with no receive posted. */
 #define BUFFERED_LIMIT KMPI_KIB(64)
 
-static inline void write_envelope(struct kmpi_header *header, const struct kmpi_envelope *envelope)
-{
-	header->message.tag = cpu_to_le64(envelope->tag);
-	header->message.comm = cpu_to_le32(envelope->comm);
-	header->message.source = cpu_to_le32(envelope->source);
-}
-
 static inline bool has_credit(const struct kmpi_peer *peer, u64 size)
 {
 	return peer->credit >= (s64)(size + KMPI_MESSAGE_OVERHEAD);
@@ -25,22 +18,12 @@ static inline bool can_be_eager(const struct kmpi_peer *peer, u64 size)
 static inline bool inject(struct kmpi_peer *peer, const struct kmpi_envelope *envelope,
 			  const struct kmpi_buffer *buffer)
 {
-	struct kmpi_header header;
-
-	header.type = KMPI_FRAME_EAGER;
-	header.flags = 0;
-	header.version = KMPI_WIRE_VERSION;
-	header.atomic = 0;
-	header.size = cpu_to_le32(buffer->size);
-	header.acked = 0;
-	header.handle = 0;
-	write_envelope(&header, envelope);
 	return kmpi_list_is_empty(&peer->ordered) &&
-	       peer->best->ops->inject(peer->best, &header, buffer);
+	       peer->best->ops->inject(peer->best, envelope, buffer);
 }
 
-static int queue_copy(struct kmpi_peer *peer, const struct kmpi_envelope *envelope,
-		      const struct kmpi_buffer *buffer)
+static noinline int queue_copy(struct kmpi_peer *peer, const struct kmpi_envelope *envelope,
+			       const struct kmpi_buffer *buffer)
 {
 	struct kmpi_frame *frame = kmpi_frame_get(peer);
 
@@ -51,14 +34,15 @@ static int queue_copy(struct kmpi_peer *peer, const struct kmpi_envelope *envelo
 		return -EAGAIN;
 	}
 	frame->header.type = KMPI_FRAME_EAGER;
-	write_envelope(&frame->header, envelope);
+	kmpi_header_set_envelope(&frame->header, envelope);
 	kmpi_frame_queue(peer, frame);
 	kmpi_peer_touch(peer);
 	return 0;
 }
 
-int kmpi_engine_send_now(struct kmpi_engine *engine, s32 rank, const struct kmpi_envelope *envelope,
-			 const struct kmpi_buffer *buffer)
+__always_inline int kmpi_engine_send_now(struct kmpi_engine *engine, s32 rank,
+					 const struct kmpi_envelope *envelope,
+					 const struct kmpi_buffer *buffer)
 {
 	struct kmpi_peer *peer;
 
@@ -139,7 +123,7 @@ void kmpi_send_fill(struct kmpi_work *work, struct kmpi_frame *frame)
 	u64 size = work->buffer.size;
 
 	peer->engine->stats.messages_sent++;
-	write_envelope(&frame->header, &work->op.envelope);
+	kmpi_header_set_envelope(&frame->header, &work->op.envelope);
 	if (work->op.flags & KMPI_OP_F_SYNC) {
 		fill_offer(work, frame);
 	} else if (can_be_eager(peer, size)) {

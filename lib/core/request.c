@@ -107,7 +107,7 @@ void kmpi_call_urge(struct kmpi_context *context, struct kmpi_call *call)
 	kmpi_worker_urge(&context->worker);
 }
 
-void kmpi_call_finish(struct kmpi_context *context, struct kmpi_call *call)
+__always_inline void kmpi_call_finish(struct kmpi_context *context, struct kmpi_call *call)
 {
 	if (call->flags & KMPI_CALL_URGENT) {
 		kmpi_call_mark(call, 0, KMPI_CALL_URGENT);
@@ -120,7 +120,7 @@ void kmpi_call_finish(struct kmpi_context *context, struct kmpi_call *call)
 		kmpi_call_recycle(context, call);
 }
 
-void kmpi_host_complete(struct kmpi_engine *engine, struct kmpi_work *work)
+__always_inline void kmpi_host_complete(struct kmpi_engine *engine, struct kmpi_work *work)
 {
 	struct kmpi_call *call = container_of(work, struct kmpi_call, work);
 

@@ -46,6 +46,7 @@ struct kmpi_cell {
 	u8 used; /* for help, the pull's index */
 	union {
 		u8 bytes[KMPI_SHM_CELL_BYTES];
+		struct kmpi_header header;
 		struct {
 			u8 header[KMPI_LONG_HEADER];
 			u32 offset, size;
@@ -153,7 +154,7 @@ static inline void kmpi_shm_wake(struct kmpi_shm_link *link, enum kmpi_sleep lev
 }
 
 /* shm_ring.c */
-bool kmpi_shm_inject(struct kmpi_link *link, const struct kmpi_header *header,
+bool kmpi_shm_inject(struct kmpi_link *link, const struct kmpi_envelope *envelope,
 		     const struct kmpi_buffer *payload);
 void kmpi_shm_transmit(struct kmpi_link *link);
 bool kmpi_shm_ask_for_help(struct kmpi_shm_link *link, u32 index);

@@ -26,8 +26,9 @@ static inline void publish(struct kmpi_shm_link *link, struct kmpi_cell *cell,
 }
 
 /* The payload is copied before the cell is touched, since the receiver may be polling that line. */
-static bool inject_through_pool(struct kmpi_shm_link *link, struct kmpi_cell *cell,
-				const struct kmpi_header *header, const struct kmpi_buffer *payload)
+static noinline bool inject_through_pool(struct kmpi_shm_link *link, struct kmpi_cell *cell,
+					 const struct kmpi_envelope *envelope,
+					 const struct kmpi_buffer *payload)
 {
 	struct kmpi_cell draft;
 	u8 *room;
@@ -42,25 +43,26 @@ static bool inject_through_pool(struct kmpi_shm_link *link, struct kmpi_cell *ce
 	cell->piece.offset = draft.piece.offset;
 	cell->piece.size = draft.piece.size;
 	cell->used = KMPI_SHORT_HEADER;
-	memcpy(cell->bytes, header, KMPI_SHORT_HEADER);
+	kmpi_header_eager(&cell->header, envelope, payload->size);
 	publish(link, cell, KMPI_SLEEP_LIGHT);
 	return true;
 }
 
-bool kmpi_shm_inject(struct kmpi_link *engine_link, const struct kmpi_header *header,
+bool kmpi_shm_inject(struct kmpi_link *engine_link, const struct kmpi_envelope *envelope,
 		     const struct kmpi_buffer *payload)
 {
 	struct kmpi_shm_link *link = engine_link->transport;
 	struct kmpi_cell *cell = likely(!link->frame) ? free_cell(link) : NULL;
+	u64 size = payload->size;
 
 	if (unlikely(!cell))
 		return false;
-	if (payload->size > ROOM_AFTER_HEADER)
-		return inject_through_pool(link, cell, header, payload);
-	kmpi_buffer_read(payload, 0, cell->bytes + KMPI_SHORT_HEADER, payload->size);
-	memcpy(cell->bytes, header, KMPI_SHORT_HEADER);
+	if (size > ROOM_AFTER_HEADER)
+		return inject_through_pool(link, cell, envelope, payload);
+	kmpi_buffer_read(payload, 0, cell->bytes + KMPI_SHORT_HEADER, size);
+	kmpi_header_eager(&cell->header, envelope, size);
 	cell->kind = KMPI_CELL_BYTES;
-	cell->used = KMPI_SHORT_HEADER + payload->size;
+	cell->used = KMPI_SHORT_HEADER + size;
 	publish(link, cell, KMPI_SLEEP_LIGHT);
 	return true;
 }
@@ -152,7 +154,7 @@ bool kmpi_shm_ask_for_help(struct kmpi_shm_link *link, u32 index)
 	return true;
 }
 
-static inline void feed(struct kmpi_shm_link *link, const u8 *bytes, u32 size)
+static noinline void feed(struct kmpi_shm_link *link, const u8 *bytes, u32 size)
 {
 	if (unlikely(kmpi_link_feed(link->link, bytes, size) != size))
 		kmpi_link_fail(link->link, -ENOMEM);
@@ -160,20 +162,25 @@ static inline void feed(struct kmpi_shm_link *link, const u8 *bytes, u32 size)
 
 static inline void read_cell(struct kmpi_shm_link *link, const struct kmpi_cell *cell)
 {
-	const u8 *piece;
+	const u8 *payload = cell->bytes + KMPI_SHORT_HEADER;
+	u32 size = cell->used - KMPI_SHORT_HEADER;
 
-	if (likely(cell->kind == KMPI_CELL_BYTES)) {
-		feed(link, cell->bytes, cell->used);
-	} else if (cell->kind == KMPI_CELL_HELP) {
+	if (unlikely(cell->kind == KMPI_CELL_HELP)) {
 		link->helps[cell->used] = cell->help;
 		link->helps_open |= !link->cannot_help << cell->used;
-	} else {
-		piece = (cell->kind == KMPI_CELL_POOL ? link->pool : link->in->reserve) +
-			cell->piece.offset;
-		__builtin_prefetch(piece);
-		feed(link, cell->bytes, cell->used);
-		feed(link, piece, cell->piece.size);
+		return;
 	}
+	if (cell->kind != KMPI_CELL_BYTES) {
+		payload = (cell->kind == KMPI_CELL_POOL ? link->pool : link->in->reserve) +
+			  cell->piece.offset;
+		size = cell->piece.size;
+		__builtin_prefetch(payload);
+	}
+	if (likely(kmpi_link_take_eager(link->link, &cell->header, payload, size)))
+		return;
+	feed(link, cell->bytes, cell->used);
+	if (cell->kind != KMPI_CELL_BYTES)
+		feed(link, payload, size);
 }
 
 /*

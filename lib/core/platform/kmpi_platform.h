@@ -31,6 +31,7 @@ typedef __s64 s64;
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define noinline __attribute__((__noinline__))
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 #define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 #define check_add_overflow(a, b, sum) __builtin_add_overflow(a, b, sum)
