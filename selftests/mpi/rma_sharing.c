@@ -195,6 +195,24 @@ static void a_shared_window_is_one_array(void)
 	MPI_Comm_free(&node);
 }
 
+static void an_empty_part_on_its_own_has_no_address(void)
+{
+	MPI_Aint bytes;
+	MPI_Info info;
+	MPI_Win win;
+	void *base;
+
+	MPI_Info_create(&info);
+	MPI_Info_set(info, "alloc_shared_noncontig", "true");
+	MPI_Win_allocate_shared(0, 1, info, MPI_COMM_SELF, &base, &win);
+
+	MPI_Win_shared_query(win, 0, &bytes, &(int){ 0 }, &base);
+
+	CHECK(!bytes && !base);
+	MPI_Win_free(&win);
+	MPI_Info_free(&info);
+}
+
 int main(int argc, char **argv)
 {
 	rounds = argc > 1 ? strtol(argv[1], NULL, 10) : 10;
@@ -211,5 +229,6 @@ int main(int argc, char **argv)
 		close_window(&window);
 	}
 	a_shared_window_is_one_array();
+	an_empty_part_on_its_own_has_no_address();
 	return MPI_Finalize();
 }

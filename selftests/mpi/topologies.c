@@ -32,6 +32,15 @@ static void dims_lie_as_close_as_they_can(void)
 	}
 }
 
+static void dims_of_equal_spread_are_the_larger(void)
+{
+	int dims[3] = { 0 };
+
+	CHECK_OK(MPI_Dims_create(20 * 18 * 14, 3, dims));
+
+	CHECK(dims[0] == 21 && dims[1] == 16 && dims[2] == 15);
+}
+
 static void dims_take_extremes_and_fixed_entries(void)
 {
 	static const int hard[] = { INT_MAX, 2095133040, 1 << 30, 1816214400, 2 * 1073741789 };
@@ -139,6 +148,7 @@ int main(void)
 	join_job(MPI_THREAD_SINGLE);
 	return_errors();
 	dims_lie_as_close_as_they_can();
+	dims_of_equal_spread_are_the_larger();
 	dims_take_extremes_and_fixed_entries();
 	a_grid_outlives_its_original();
 	a_graph_lists_any_ranks_neighbors();

@@ -140,7 +140,7 @@ static int translate_parts(const struct kmpi_mpi_datarep *datarep, struct kmpi_m
 		return kmpi_mpi_errno(-ENOMEM);
 	for (size_t i = 0; i < type->part_count && !error; i++)
 		error = kmpi_mpi_datarep_translate(datarep, type->parts[i].type, &parts[i]);
-	if (parts[type->part_count - 1])
+	if (parts[0] && parts[type->part_count - 1])
 		error = type->recipe ?
 				create_held(type->recipe, parts, type->part_count, stored_type) :
 				join_pair(parts, stored_type);

@@ -102,7 +102,8 @@ static uint64_t lay_out_segment(const struct creation *creation)
 		if (control) {
 			target->control = control++;
 			target->is_mapped = is_allocated(win) || target == win->own;
-			target->base = (uintptr_t)win->segment.memory + end;
+			if (target->size || !has_gaps)
+				target->base = (uintptr_t)win->segment.memory + end;
 		}
 		if (is_allocated(win))
 			end += has_gaps ? roundup(target->size, page) : target->size;

@@ -41,15 +41,20 @@ static long power(long base, int exponent)
 	return result;
 }
 
-/* Whether `count` factors of `rest` could all be near enough to the first to beat the best. */
+/* Whether `count` factors of `rest` could all be near enough to the first to match the best. */
 static bool can_improve(const struct search *search, int rest, int count)
 {
-	long smallest = (long)search->trial[0] - search->best_spread + 1;
+	long smallest = (long)search->trial[0] - search->best_spread;
 
+	if (search->trial[0] == search->best[0])
+		smallest++;
 	return smallest <= 1 || power(smallest, count) <= rest;
 }
 
-/* Tries smaller factors first, so of equal spreads the one with the smallest leaders stays. */
+/*
+ * Tries smaller factors first. Of equal spreads, the one whose smallest factor is largest stays, as
+ * in MPICH, so that a program keeps the grid that it had there.
+ */
 /* NOLINTNEXTLINE(misc-no-recursion): at most MAX_FACTORS deep */
 static void choose_factor(struct search *search, int position, int rest)
 {
@@ -58,7 +63,8 @@ static void choose_factor(struct search *search, int position, int rest)
 	if (!left) {
 		int spread = search->trial[0] - search->trial[position - 1];
 
-		if (spread < search->best_spread) {
+		if (spread < search->best_spread ||
+		    (spread == search->best_spread && search->trial[0] > search->best[0])) {
 			search->best_spread = spread;
 			memcpy(search->best, search->trial, sizeof(search->best));
 		}
