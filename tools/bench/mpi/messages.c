@@ -15,7 +15,8 @@ enum {
 	FIRST_THREAD_TAG
 };
 
-const struct row *const tables[] = { message_rows, datatype_rows, collective_rows, object_rows,
+const struct row *const tables[] = { message_rows, datatype_rows, collective_rows,
+				     object_rows,  window_rows,	  file_rows,
 				     NULL };
 
 static MPI_Request requests[QUEUE_DEPTH];

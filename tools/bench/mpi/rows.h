@@ -11,5 +11,6 @@
 #define SMALL_AND_LARGE "8,16384,1048576"
 
 extern const struct row message_rows[], datatype_rows[], collective_rows[], object_rows[];
+extern const struct row window_rows[], file_rows[];
 
 #endif
