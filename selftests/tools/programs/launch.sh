@@ -6,6 +6,7 @@
 # shellcheck disable=SC2034
 {
 	rank=$(realpath "$BUILD/selftests/tools/programs/rank")
+	stuck=$(realpath "$BUILD/selftests/tools/programs/stuck")
 	# Hydra starts both agents here, so the path of several nodes needs no network.
 	two_nodes="-launcher fork -localhost localhost -hosts localhost,127.0.0.2"
 }
