@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # How a job ends: its status, its one line, and that nothing is left.
+# test: timeout=180
 # shellcheck disable=SC2016,SC2086
 . selftests/tools/programs/launch.sh
 
@@ -26,6 +27,7 @@ for nodes in "" "$two_nodes"; do
 done
 
 expect 1 'aborted' kmpirun -n 2 "$rank" abort 256
+expect 16 'KMPI_EGAER_LIMIT=1 is not a setting' kmpirun -n 2 -x KMPI_EGAER_LIMIT=1 "$stuck" none
 expect 0 'aborted' kmpirun -n 2 "$rank" abort 0
 expect 5 'aborted' kmpirun -n 2 "$rank" abort-early 5
 expect 124 'timeout' kmpirun -timeout 1 -n 2 sleep 60
@@ -48,7 +50,7 @@ has_started() {
 are_gone() {
 	local pid
 
-	while read -r _ pid; do
+	while read -r _ pid _; do
 		! grep -qs '^State:.[^Z]' "/proc/$pid/status" || return 1
 	done < <(grep '^pid' pids)
 }
@@ -67,12 +69,12 @@ ends_cleanly() {
 	eventually 10 are_gone
 }
 
-ends_cleanly INT 130 "$rank" hang
+ends_cleanly INT 130 "$stuck" receive
 ends_cleanly TERM 143 sh -c 'setsid "$0" hang; true' "$rank"
-ends_cleanly KILL 137 "$rank" hang
+ends_cleanly KILL 137 "$stuck" receive
 ends_cleanly KILL 137 sh -c 'sleep 60 & echo pid $!; wait'
 ends_cleanly KILL 137 sh -c 'timeout 60 "$0" hang; true' "$rank"
-ends_cleanly KILL 137 $two_nodes "$rank" hang
+ends_cleanly KILL 137 $two_nodes "$stuck" receive
 ends_cleanly INT '' $two_nodes "$rank" hang
 ends_cleanly TERM '' $two_nodes "$rank" hang
 

@@ -114,6 +114,16 @@ static bool read_ending(int node, struct ending *ending)
 	return ending->round < agent.rounds;
 }
 
+void agent_fail_if_deserted(void)
+{
+	struct ending ending;
+
+	for (int node = 0; node < agent.nodes.size && !job.options->keep_going; node++) {
+		if (read_ending(node, &ending))
+			job_fail_for_absence(node);
+	}
+}
+
 static void count_ended_nodes(void)
 {
 	struct ending ending;
@@ -129,7 +139,7 @@ static void count_ended_nodes(void)
 	if (job.options->keep_going)
 		agent_barrier(count_ended_nodes);
 	else
-		job_fail_for_absence();
+		job_fail_for_absence(job.node);
 }
 
 static void announce_ending(void)

@@ -28,5 +28,7 @@ void agent_begin_finish(void);
 bool agent_has_finished(int *status);
 /* With `abort`, ends the job on every node. */
 void agent_leave(int status, bool abort);
+/* A barrier also passes when a node has no ranks left. A value that is missing may be theirs. */
+void agent_fail_if_deserted(void);
 
 #endif

@@ -63,9 +63,11 @@ static void enter_phase(enum phase phase, int duration_ms)
 	outcome.deadline_ms = duration_ms ? loop_now_ms() + duration_ms : 0;
 }
 
+/* Stopping all first keeps one rank from reporting another's end as a failure. */
 static void ask_ranks_to_end(int number, int grace_ms)
 {
 	enter_phase(SIGNALLED, grace_ms);
+	signal_ranks(SIGSTOP);
 	signal_ranks(number);
 	signal_ranks(SIGCONT);
 }
@@ -115,15 +117,24 @@ void job_abort(struct rank *rank, int status)
 		ask_ranks_to_end(SIGTERM, FAILURE_GRACE_MS);
 }
 
-void job_fail_for_absence(void)
+static int first_ended_rank(int node)
 {
-	const struct rank *rank = job.ranks;
+	int number = 0;
 
-	while (rank->pid && rank < job.ranks + job.rank_count - 1)
-		rank++;
+	for (int i = 0; node == job.node && i < job.rank_count; i++) {
+		if (!job.ranks[i].pid)
+			return job.ranks[i].number;
+	}
+	while (job.placement->node_of_rank[number] != node)
+		number++;
+	return number;
+}
+
+void job_fail_for_absence(int node)
+{
 	job_fail(EXIT_FAILURE,
 		 "rank %d exited without calling MPI_Init, which other ranks wait for",
-		 rank->number);
+		 first_ended_rank(node));
 }
 
 static void output_failed(int error)

@@ -44,7 +44,7 @@ int job_run(const struct options *options, const struct placement *placement, in
 /* Ends the job. The first failure gives the status, and the line that is printed at the end. */
 __attribute__((format(printf, 2, 3))) void job_fail(int status, const char *format, ...);
 void job_abort(struct rank *rank, int status);
-/* Fails the job because others wait for a rank that has ended. */
-void job_fail_for_absence(void);
+/* Fails the job because others wait for a rank of `node` that has ended. */
+void job_fail_for_absence(int node);
 
 #endif

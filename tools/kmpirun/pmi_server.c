@@ -90,6 +90,8 @@ static void serve_get(struct rank *rank, const struct kmpi_pmi_line *line)
 			store(key, remote);
 		entry = tfind(key, &values, compare_keys);
 	}
+	if (!entry && job.options->is_agent)
+		agent_fail_if_deserted();
 	if (entry)
 		reply(rank, "cmd=get_result rc=0 value=%s\n", *entry + strlen(*entry) + 1);
 	else
@@ -112,7 +114,7 @@ static void check_barrier(void)
 	if (!ranks_in_barrier || awaits_other_nodes)
 		return;
 	if (job.running < job.rank_count && !job.options->keep_going) {
-		job_fail_for_absence();
+		job_fail_for_absence(job.node);
 	} else if (ranks_in_barrier == job.running && job.options->is_agent) {
 		awaits_other_nodes = true;
 		agent_barrier(release_barrier);
