@@ -4,5 +4,5 @@
 .PHONY: test-launchers
 test-launchers:
 	@tools/install-packages build guest launchers
-	@$(MAKE) all $(BUILD)/selftests/tools/programs/rank
+	@$(MAKE) -s all $(HALO) $(BUILD)/selftests/tools/programs/rank
 	@tools/vm/run --nodes 2 --timeout 900 -- env BUILD=$(BUILD) selftests/launchers/launchers.sh

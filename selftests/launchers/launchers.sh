@@ -6,6 +6,8 @@
 [ -n "${VM_HOSTS:-}" ] || fail "this runs in guests; use make test-launchers"
 rank=$PWD/$BUILD/selftests/tools/programs/rank
 application=$PWD/$BUILD/examples/halo
+log=$(mktemp)
+export KMPI_ENGINE=module KMPI_VERBOSE=1
 
 nodes_are_idle() {
 	[ "$(sinfo --noheader --states=idle --format=%D)" = 2 ]
@@ -14,12 +16,14 @@ nodes_are_idle() {
 check() {
 	local launcher=(as-user timeout 200 "$@")
 
+	"${launcher[@]}" "$application" 64 20 >"$log" 2>&1 ||
+		fail "$* failed:"$'\n'"$(cat "$log")"
+	expect 0 '4 ranks.*correct' cat "$log"
+	expect 0 'rank 3 of 4: module engine; shared memory with 1 other' cat "$log"
 	expect 0 'rank 3 of 4' "${launcher[@]}" "$rank" rejoin
-	expect 0 'rank 0 of 1' "${launcher[@]}" "$rank" system "$rank"
 	if "${launcher[@]}" "$rank" abort 7 >/dev/null 2>&1; then
 		fail "$* did not notice an abort"
 	fi
-	#APP
 	echo "ok $*"
 }
 
@@ -28,7 +32,7 @@ ssh node1 "$PWD/selftests/launchers/slurm.sh" --in-guest
 
 check kmpirun -n 4 -hosts "$VM_HOSTS"
 check mpiexec.hydra -n 4 -hosts "$VM_HOSTS"
-check mpirun.openmpi -n 4 -host node0:2,node1:2 --bind-to none
+check mpirun.openmpi -x KMPI_ENGINE -x KMPI_VERBOSE -n 4 -host node0:2,node1:2 --bind-to none
 eventually 60 nodes_are_idle
 check srun --mpi=pmi2 -N 2 -n 4
 check srun --mpi=pmix -N 2 -n 4
