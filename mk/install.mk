@@ -33,7 +33,12 @@ LICENCE_TEXTS := $(addprefix $(BUILD)/share/doc/kmpi/,LICENSE $(wildcard LICENSE
 $(LICENCE_TEXTS): $(BUILD)/share/doc/kmpi/%: %
 	$(COPY)
 
-ALL_TARGETS += $(BUILD)/lib/pkgconfig/kmpi.pc $(LICENCE_TEXTS) \
+MANUAL := $(patsubst docs/%,$(BUILD)/share/doc/kmpi/%,$(wildcard docs/*.md))
+
+$(MANUAL): $(BUILD)/share/doc/kmpi/%: docs/%
+	$(COPY)
+
+ALL_TARGETS += $(BUILD)/lib/pkgconfig/kmpi.pc $(LICENCE_TEXTS) $(MANUAL) \
 	$(addprefix $(ALIASES)/,mpicc mpicxx mpic++ mpifort mpif90 mpif77 mpiexec mpirun)
 
 .PHONY: install uninstall deb test-packages
