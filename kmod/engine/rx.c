@@ -168,30 +168,43 @@ static inline void end_if_whole(struct kmpi_link *link)
 	kmpi_rx_end(link, &link->rx);
 }
 
-/* Returns the bytes taken. The header's last byte is taken only with the frame, so none if it fails. */
+/* Copies what the header lacks of its first `wanted` bytes, of which it has `have`. */
+static size_t fill_header(struct kmpi_link *link, size_t have, size_t wanted, const u8 *bytes,
+			  size_t size)
+{
+	if (have >= wanted)
+		return 0;
+	size = min_t(size_t, size, wanted - have);
+	memcpy((u8 *)&link->rx.header + have, bytes, size);
+	return size;
+}
+
+/*
+ * Returns the bytes taken. The header's last byte is taken only with the frame, so none if it
+ * fails. A sender on this node can still change `bytes`, so only the copy tells the header's size.
+ */
 static inline size_t feed_header(struct kmpi_link *link, const u8 *bytes, size_t size)
 {
 	struct kmpi_header *header = &link->rx.header;
-	size_t missing;
+	size_t had = link->header_bytes, taken = KMPI_SHORT_HEADER;
 
-	if (likely(!link->header_bytes && size >= KMPI_SHORT_HEADER && *bytes < KMPI_FRAME_OFFER)) {
-		missing = KMPI_SHORT_HEADER;
+	if (likely(!had && size >= KMPI_SHORT_HEADER))
 		memcpy(header, bytes, KMPI_SHORT_HEADER);
-	} else {
-		if (!link->header_bytes)
-			header->type = *bytes;
-		missing = kmpi_header_size(header) - link->header_bytes;
-		memcpy((u8 *)header + link->header_bytes, bytes, min_t(size_t, size, missing));
-		if (size < missing) {
-			link->header_bytes += size;
-			return size;
+	else
+		taken = fill_header(link, had, KMPI_SHORT_HEADER, bytes, size);
+	if (unlikely(had + taken < kmpi_header_size(header))) {
+		taken += fill_header(link, had + taken, KMPI_LONG_HEADER, bytes + taken,
+				     size - taken);
+		if (had + taken < KMPI_LONG_HEADER) {
+			link->header_bytes += taken;
+			return taken;
 		}
 	}
 	if (kmpi_rx_begin(link, &link->rx))
 		return 0;
 	link->header_bytes = 0;
 	link->rx_is_open = true;
-	return missing;
+	return taken;
 }
 
 size_t kmpi_link_feed(struct kmpi_link *link, const void *bytes, size_t size)
