@@ -16,6 +16,9 @@ struct kmpi_frame *kmpi_frame_get(struct kmpi_peer *peer)
 		engine->is_short_of_memory |= !frame;
 	}
 	if (unlikely(!frame)) {
+		/* Links that have had their turn in this flush must still ask for acks. */
+		if (!peer->lacks_frames)
+			kmpi_peer_touch(peer);
 		peer->lacks_frames = true;
 		return NULL;
 	}
