@@ -52,6 +52,16 @@ static void reclaim(struct kmpi_peer *peer)
 	peer->owed -= taken;
 }
 
+/* The peer is gone. Its messages that still wait keep their share, and others may have the rest. */
+void kmpi_credit_release(struct kmpi_peer *peer)
+{
+	u64 kept = max_t(u64, peer->held, peer->engine->base_credit);
+
+	peer->engine->spare_credit += peer->allowance - kept;
+	peer->allowance = kept;
+	peer->owed = 0;
+}
+
 void kmpi_credit_fill(struct kmpi_peer *peer, struct kmpi_frame *frame)
 {
 	reclaim(peer);

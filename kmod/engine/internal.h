@@ -141,6 +141,7 @@ void kmpi_send_cancel(struct kmpi_work *work);
 
 void kmpi_credit_init(struct kmpi_engine *engine);
 void kmpi_credit_starved(struct kmpi_peer *peer, u64 length);
+void kmpi_credit_release(struct kmpi_peer *peer);
 void kmpi_credit_fill(struct kmpi_peer *peer, struct kmpi_frame *frame);
 int kmpi_credit_granted(struct kmpi_peer *peer, const struct kmpi_header *header);
 

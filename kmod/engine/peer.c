@@ -88,6 +88,7 @@ static void tear_down(struct kmpi_peer *peer)
 	peer->engine->stats.peers_failed += peer->error && peer->error != -ESHUTDOWN;
 	kmpi_peer_announce(peer, KMPI_EVENT_PEER_GONE, 0, peer->error);
 	fail_works(peer);
+	kmpi_credit_release(peer);
 	if (peer->closer)
 		kmpi_work_finish(peer->engine, peer->closer, error);
 	peer->closer = NULL;
