@@ -99,13 +99,13 @@ static int start_with_peer(struct kmpi_engine *engine, struct kmpi_work *work)
 		kmpi_peer_fail(peer, -EHOSTUNREACH);
 		kmpi_work_finish(engine, work, 0);
 	} else if (peer->state != KMPI_PEER_OPEN || peer->farewell) {
-		return -EHOSTUNREACH;
+		error = -EHOSTUNREACH;
 	} else if (work->op.code == KMPI_OP_SEND) {
-		return start_send(peer, work);
+		error = start_send(peer, work);
 	} else {
 		kmpi_window_submit(peer, work);
 	}
-	return 0;
+	return error;
 }
 
 static noinline void submit_other(struct kmpi_engine *engine, struct kmpi_work *work)

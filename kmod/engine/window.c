@@ -231,15 +231,14 @@ static void serve_put(struct kmpi_peer *peer, struct kmpi_rx *rx)
 	rx->keep = rx->size;
 }
 
-static bool serve_get(struct kmpi_work *reply, const struct kmpi_header *header)
+static int serve_get(struct kmpi_work *reply, const struct kmpi_header *header)
 {
 	reply->length = le64_to_cpu(header->window.operand);
 	reply->window = reach(reply->peer->engine, header, reply->length, &reply->buffer);
 	if (!reply->window)
-		return false;
+		return -ERANGE;
 	reply->window->holds++;
-	kmpi_send_stream(reply);
-	return true;
+	return 0;
 }
 
 static int serve_atomic(struct kmpi_engine *engine, const struct kmpi_header *header, u64 *old)
@@ -270,12 +269,13 @@ static int answer(struct kmpi_peer *peer, const struct kmpi_header *header)
 	} else if (header->type == KMPI_FRAME_FLUSH) {
 		reply->result.error = peer->refused_put ? -ERANGE : 0;
 		peer->refused_put = false;
-	} else if (serve_get(reply, header)) {
-		return 0;
 	} else {
-		reply->result.error = -ERANGE;
+		reply->result.error = serve_get(reply, header);
 	}
-	kmpi_outbox_add(reply, KMPI_FRAME_RESULT);
+	if (reply->window)
+		kmpi_send_stream(reply);
+	else
+		kmpi_outbox_add(reply, KMPI_FRAME_RESULT);
 	return 0;
 }
 
