@@ -27,6 +27,7 @@ static inline void *kmpi_pool_get(struct kmpi_engine *engine, struct kmpi_pool *
 	if (unlikely(!pool->free) && kmpi_pool_grow(engine, pool))
 		return NULL;
 	object = pool->free;
+	kmpi_unpoison(object, pool->object_size);
 	pool->free = *object;
 	pool->in_use++;
 	return object;
@@ -35,6 +36,7 @@ static inline void *kmpi_pool_get(struct kmpi_engine *engine, struct kmpi_pool *
 static inline void kmpi_pool_put(struct kmpi_pool *pool, void *object)
 {
 	*(void **)object = pool->free;
+	kmpi_poison(object, pool->object_size);
 	pool->free = object;
 	pool->in_use--;
 }

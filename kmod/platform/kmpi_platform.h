@@ -34,6 +34,15 @@ static inline bool kmpi_word_swap(u64 *word, u64 expected, u64 value)
 	return cmpxchg64(word, expected, value) == expected;
 }
 
+/* KASAN offers modules no way to mark the free entries of a list. */
+static inline void kmpi_poison(void *memory, size_t size)
+{
+}
+
+static inline void kmpi_unpoison(void *memory, size_t size)
+{
+}
+
 /* Copies to and from the calling process. They may sleep, and return 0 or -EFAULT. */
 int kmpi_app_read(void *to, u64 address, size_t size);
 int kmpi_app_write(u64 address, const void *from, size_t size);

@@ -9,6 +9,7 @@
 #include <endian.h>
 #include <errno.h>
 #include <linux/types.h>
+#include <sanitizer/asan_interface.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -39,6 +40,10 @@ typedef __s64 s64;
 #define check_mul_overflow(a, b, product) __builtin_mul_overflow(a, b, product)
 #define div64_u64(dividend, divisor) ((u64)(dividend) / (u64)(divisor))
 #define array_index_nospec(index, size) (index)
+
+/* Shows ASan which entries of a free list are free. Without it these do nothing. */
+#define kmpi_poison ASAN_POISON_MEMORY_REGION
+#define kmpi_unpoison ASAN_UNPOISON_MEMORY_REGION
 
 #define KMPI_CHOOSE(type, a, comparison, b, first, second) \
 	({                                                 \
