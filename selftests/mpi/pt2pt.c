@@ -158,6 +158,16 @@ static void proc_null_is_done_at_once(void)
 	check_status(&status, MPI_PROC_NULL, MPI_ANY_TAG, 0);
 }
 
+static void empty_message_needs_no_type(void)
+{
+	MPI_Status status;
+
+	CHECK_OK(MPI_Sendrecv(NULL, 0, MPI_DATATYPE_NULL, next, 8, NULL, 0, MPI_DATATYPE_NULL,
+			      previous, 8, WORLD, &status));
+	check_status(&status, previous, 8, 0);
+	CHECK_CLASS(MPI_Send(out, 1, MPI_DATATYPE_NULL, next, 8, WORLD), MPI_ERR_TYPE);
+}
+
 static void freed_request_keeps_its_freed_type(void)
 {
 	MPI_Datatype even;
@@ -259,6 +269,7 @@ int main(void)
 	persistent_requests_restart(MPI_Bsend_init);
 	matched_probe_hides_its_message();
 	proc_null_is_done_at_once();
+	empty_message_needs_no_type();
 	freed_request_keeps_its_freed_type();
 	partitioned_requests_pair_in_order();
 	return MPI_Finalize();

@@ -136,6 +136,61 @@ static void stale_request_is_refused(void)
 	CHECK_CLASS(MPI_Waitall(1, &copy, statuses), MPI_ERR_REQUEST);
 }
 
+static void request_named_twice_is_freed_once(void)
+{
+	post(0);
+	deliver(0, 1);
+	requests[1] = requests[0];
+
+	CHECK_EQ(MPI_Waitall(2, requests, statuses), MPI_ERR_IN_STATUS);
+
+	CHECK_EQ(statuses[0].MPI_ERROR, MPI_SUCCESS);
+	CHECK_CLASS(statuses[1].MPI_ERROR, MPI_ERR_REQUEST);
+}
+
+/* Plain messages are taken in runs, which null, persistent and cancelled requests break. */
+static void long_mixed_array_is_reported_in_order(unsigned int *seed)
+{
+	enum {
+		PLAIN,
+		ABSENT,
+		PERSISTENT,
+		CANCELLED,
+		LENGTH = 200
+	};
+	int kinds[LENGTH], received[LENGTH], flag;
+	MPI_Status results[LENGTH];
+	MPI_Request array[LENGTH];
+
+	for (int i = 0; i < LENGTH; i++) {
+		kinds[i] = rand_r(seed) % 30 ? PLAIN : rand_r(seed) % 4;
+		array[i] = MPI_REQUEST_NULL;
+		results[i].MPI_ERROR = -1;
+		if (kinds[i] == PERSISTENT)
+			CHECK_OK(MPI_Recv_init(&received[i], 1, MPI_INT, 0, i, SELF, &array[i]) ?:
+					 MPI_Start(&array[i]));
+		else if (kinds[i] != ABSENT)
+			CHECK_OK(MPI_Irecv(&received[i], 1, MPI_INT, 0, i, SELF, &array[i]));
+		if (kinds[i] == CANCELLED)
+			CHECK_OK(MPI_Cancel(&array[i]));
+		else if (kinds[i] != ABSENT)
+			CHECK_OK(MPI_Send(&i, 1, MPI_INT, 0, i, SELF));
+	}
+
+	CHECK_OK(MPI_Waitall(LENGTH, array, results));
+
+	for (int i = 0; i < LENGTH; i++) {
+		MPI_Test_cancelled(&results[i], &flag);
+		CHECK_EQ(flag, kinds[i] == CANCELLED);
+		CHECK_EQ(results[i].MPI_ERROR, MPI_SUCCESS);
+		if (kinds[i] == PLAIN || kinds[i] == PERSISTENT)
+			CHECK(received[i] == i && results[i].MPI_TAG == i);
+		if (kinds[i] == PERSISTENT)
+			CHECK_OK(MPI_Request_free(&array[i]));
+		CHECK(array[i] == MPI_REQUEST_NULL);
+	}
+}
+
 struct calls {
 	int frees;
 	int cancels;
@@ -207,11 +262,14 @@ int main(void)
 	CHECK_EQ(provided, MPI_THREAD_MULTIPLE);
 	MPI_Comm_set_errhandler(SELF, MPI_ERRORS_RETURN);
 	printf("seed %u\n", seed);
-	for (int i = 0; i < 200; i++)
+	for (int i = 0; i < 200; i++) {
 		exactly_the_delivered_are_reported(&seed);
+		long_mixed_array_is_reported_in_order(&seed);
+	}
 	looking_leaves_requests_alone();
 	one_failure_fills_every_status();
 	stale_request_is_refused();
+	request_named_twice_is_freed_once();
 	another_thread_completes_a_generalised_request();
 	freed_generalised_request_waits_for_its_completion();
 	return MPI_Finalize();

@@ -52,6 +52,11 @@ int kmpi_mpi_bad_rank(const char *name, int rank, const struct kmpi_mpi_comm *co
 			      name, rank, comm->peer_count - 1);
 }
 
+struct kmpi_mpi_type *kmpi_mpi_type_of_nothing(MPI_Datatype handle, MPI_Count count)
+{
+	return handle == MPI_DATATYPE_NULL && !count ? kmpi_mpi_type_find(MPI_BYTE) : NULL;
+}
+
 int kmpi_mpi_tool_error(int code)
 {
 	switch (kmpi_mpi_error_class(code)) {

@@ -22,6 +22,10 @@ __attribute__((cold)) int kmpi_mpi_bad_tag(const char *name, int tag);
 __attribute__((cold)) int kmpi_mpi_bad_rank(const char *name, int rank,
 					    const struct kmpi_mpi_comm *comm);
 
+/* MPICH lets an empty buffer have MPI_DATATYPE_NULL. Returns a type for that, or else NULL. */
+__attribute__((cold)) struct kmpi_mpi_type *kmpi_mpi_type_of_nothing(MPI_Datatype handle,
+								     MPI_Count count);
+
 /* The tool interface has classes of its own, and no messages. */
 int kmpi_mpi_tool_error(int code);
 /* The file, or for NULL the object that holds the handler of MPI_FILE_NULL. */

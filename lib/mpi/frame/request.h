@@ -48,6 +48,11 @@ enum kmpi_mpi_request_word {
 	KMPI_MPI_REQUEST_ROUND,
 };
 
+static inline void *kmpi_mpi_owner_name(enum kmpi_mpi_kind kind, uint32_t handle)
+{
+	return (void *)((uintptr_t)kind << 32 | handle); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 /*
  * Errors are raised on `owner`, which may be NULL and is not held. With NULL `ops`, the request is
  * a plain message, which MPI_Cancel hands to kmpi_cancel().
@@ -56,11 +61,9 @@ static inline void kmpi_mpi_request_adopt(struct kmpi_request *request,
 					  const struct kmpi_mpi_request_ops *ops,
 					  const struct kmpi_mpi_object *owner, void *state)
 {
-	uintptr_t name = owner ? (uintptr_t)owner->kind << 32 | owner->handle : 0;
-
 	request->user[KMPI_MPI_REQUEST_OPS] = (void *)ops;
 	request->user[KMPI_MPI_REQUEST_OWNER] =
-		(void *)name; /* NOLINT(performance-no-int-to-ptr) */
+		owner ? kmpi_mpi_owner_name(owner->kind, owner->handle) : NULL;
 	request->user[KMPI_MPI_REQUEST_STATE] = state;
 }
 

@@ -75,6 +75,12 @@ class Entry:
             return owner
         return None if self.row.name == "Errhandler_free" else self.first_input("errhandler")
 
+    def count_of(self, datatype: Argument) -> str | None:
+        """The argument that counts this datatype's elements in a buffer."""
+        lengths = (item.length or "" for item in self.row.arguments if item.kind == "buffer")
+        pairs = (length.partition("*") for length in lengths)
+        return next((count for count, _, name in pairs if name == datatype.name), None)
+
     def require(self, argument: Argument, condition: str = "") -> None:
         if argument.checked:
             failure = f'kmpi_mpi_null_argument("{argument.name}")'
@@ -106,6 +112,8 @@ class Entry:
         missing = f"!({local} = {find})" if find else f"!{local}"
         if argument.kind in NULLABLE_HANDLES:
             missing += f" && {value} != {null}"
+        if count := self.count_of(argument):
+            missing += f" && !({local} = kmpi_mpi_type_of_nothing({value}, {count}))"
         null_name = f'{value} == {null} ? "{null}" : NULL'
         self.checks.append((missing, f'kmpi_mpi_bad_handle({error_class}, "{name}", {null_name})'))
         if argument.kind == "ctype":

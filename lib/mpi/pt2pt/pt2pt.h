@@ -22,62 +22,60 @@ static inline int kmpi_mpi_message_result(const struct kmpi_mpi_comm *comm, int 
 	return error ? kmpi_mpi_message_error(comm, rank, error) : MPI_SUCCESS;
 }
 
-static inline void kmpi_mpi_status_set_proc_null(MPI_Status *status)
-{
-	kmpi_mpi_status_set(status, MPI_PROC_NULL, MPI_ANY_TAG, 0);
-}
-
 /* The user may free a type while its layout is still in use. */
-static inline void kmpi_mpi_message_adopt(struct kmpi_request *request,
-					  const struct kmpi_mpi_comm *comm,
-					  const struct kmpi_data *data, struct kmpi_mpi_type *type)
+void kmpi_mpi_message_adopt(struct kmpi_request *request, const struct kmpi_mpi_comm *comm,
+			    const struct kmpi_data *data, struct kmpi_mpi_type *type);
+
+/* These four take any message. */
+int kmpi_mpi_send_general(const void *buf, MPI_Count count, struct kmpi_mpi_type *type, int dest,
+			  int tag, struct kmpi_mpi_comm *comm, unsigned int flags);
+int kmpi_mpi_isend_general(const void *buf, MPI_Count count, struct kmpi_mpi_type *type, int dest,
+			   int tag, struct kmpi_mpi_comm *comm, unsigned int flags,
+			   struct kmpi_request **request);
+int kmpi_mpi_recv_general(void *buf, MPI_Count count, struct kmpi_mpi_type *type, int source,
+			  int tag, struct kmpi_mpi_comm *comm, MPI_Status *status);
+int kmpi_mpi_irecv_general(void *buf, MPI_Count count, struct kmpi_mpi_type *type, int source,
+			   int tag, struct kmpi_mpi_comm *comm, struct kmpi_request **request);
+
+/* A plain message has a peer, and no layout to hold. */
+static inline bool kmpi_mpi_is_plain(const struct kmpi_mpi_type *type, int rank)
 {
-	kmpi_mpi_request_adopt(request, NULL, &comm->object, NULL);
-	if (data->layout) {
-		kmpi_mpi_object_get(&type->object);
-		kmpi_mpi_request_adopt(request, &kmpi_mpi_holding_ops, &comm->object, type);
-	}
+	return __builtin_expect(type->is_contiguous && rank != MPI_PROC_NULL, 1);
 }
 
-/* Another thread may free the type during a blocking call. */
-static inline struct kmpi_mpi_object *kmpi_mpi_layout_get(const struct kmpi_data *data,
-							  struct kmpi_mpi_type *type)
+/* The other words of a new request are zero. */
+static inline int kmpi_mpi_plain_started(struct kmpi_request **request,
+					 const struct kmpi_mpi_comm *comm, int rank, int error)
 {
-	if (!data->layout)
-		return NULL;
-	kmpi_mpi_object_get(&type->object);
-	return &type->object;
+	if (error)
+		return kmpi_mpi_message_error(comm, rank, error);
+	(*request)->user[KMPI_MPI_REQUEST_OWNER] =
+		kmpi_mpi_owner_name(KMPI_MPI_COMM, comm->object.handle);
+	return MPI_SUCCESS;
 }
 
 static inline int kmpi_mpi_send(const void *buf, MPI_Count count, struct kmpi_mpi_type *type,
 				int dest, int tag, struct kmpi_mpi_comm *comm, unsigned int flags)
 {
-	struct kmpi_data data = kmpi_mpi_data(buf, count, type);
-	struct kmpi_mpi_object *held;
-	int error;
+	struct kmpi_data data;
 
-	if (dest == MPI_PROC_NULL)
-		return MPI_SUCCESS;
-	held = kmpi_mpi_layout_get(&data, type);
-	error = kmpi_send(comm->core, dest, tag, &data, flags);
-	if (held)
-		kmpi_mpi_object_put(held);
-	return kmpi_mpi_message_result(comm, dest, error);
+	if (!kmpi_mpi_is_plain(type, dest))
+		return kmpi_mpi_send_general(buf, count, type, dest, tag, comm, flags);
+	data = kmpi_mpi_data(buf, count, type);
+	return kmpi_mpi_message_result(comm, dest, kmpi_send(comm->core, dest, tag, &data, flags));
 }
 
 static inline int kmpi_mpi_isend(const void *buf, MPI_Count count, struct kmpi_mpi_type *type,
 				 int dest, int tag, struct kmpi_mpi_comm *comm, unsigned int flags,
 				 struct kmpi_request **request)
 {
-	struct kmpi_data data = kmpi_mpi_data(buf, count, type);
-	int error;
+	struct kmpi_data data;
 
-	if (dest == MPI_PROC_NULL)
-		return kmpi_mpi_request_create_from(MPI_PROC_NULL, request);
-	error = kmpi_isend(comm->core, dest, tag, &data, flags, request);
-	if (!error)
-		kmpi_mpi_message_adopt(*request, comm, &data, type);
-	return kmpi_mpi_message_result(comm, dest, error);
+	if (!kmpi_mpi_is_plain(type, dest))
+		return kmpi_mpi_isend_general(buf, count, type, dest, tag, comm, flags, request);
+	data = kmpi_mpi_data(buf, count, type);
+	return kmpi_mpi_plain_started(request, comm, dest,
+				      kmpi_isend(comm->core, dest, tag, &data, flags, request));
 }
 
 static inline int kmpi_call_send(const void *buf, MPI_Count count, struct kmpi_mpi_type *type,
@@ -106,41 +104,41 @@ static inline int kmpi_call_issend(const void *buf, MPI_Count count, struct kmpi
 	return kmpi_mpi_isend(buf, count, type, dest, tag, comm, KMPI_SYNC, request);
 }
 
+static inline int kmpi_mpi_recv_data(const struct kmpi_data *data, int source, int tag,
+				     struct kmpi_mpi_comm *comm, MPI_Status *status)
+{
+	struct kmpi_status result = { .source = source };
+	int error = kmpi_recv(comm->core, kmpi_mpi_core_source(source), kmpi_mpi_core_tag(tag),
+			      data, &result);
+
+	kmpi_mpi_status_from(status, &result);
+	return kmpi_mpi_message_result(comm, result.source, error);
+}
+
 static inline int kmpi_call_recv(void *buf, MPI_Count count, struct kmpi_mpi_type *type, int source,
 				 int tag, struct kmpi_mpi_comm *comm, MPI_Status *status)
 {
-	struct kmpi_data data = kmpi_mpi_data(buf, count, type);
-	struct kmpi_status result = { .source = source };
-	struct kmpi_mpi_object *held;
-	int error;
+	struct kmpi_data data;
 
-	if (source == MPI_PROC_NULL) {
-		kmpi_mpi_status_set_proc_null(status);
-		return MPI_SUCCESS;
-	}
-	held = kmpi_mpi_layout_get(&data, type);
-	error = kmpi_recv(comm->core, kmpi_mpi_core_source(source), kmpi_mpi_core_tag(tag), &data,
-			  &result);
-	if (held)
-		kmpi_mpi_object_put(held);
-	kmpi_mpi_status_from(status, &result);
-	return kmpi_mpi_message_result(comm, result.source, error);
+	if (!kmpi_mpi_is_plain(type, source))
+		return kmpi_mpi_recv_general(buf, count, type, source, tag, comm, status);
+	data = kmpi_mpi_data(buf, count, type);
+	return kmpi_mpi_recv_data(&data, source, tag, comm, status);
 }
 
 static inline int kmpi_call_irecv(void *buf, MPI_Count count, struct kmpi_mpi_type *type,
 				  int source, int tag, struct kmpi_mpi_comm *comm,
 				  struct kmpi_request **request)
 {
-	struct kmpi_data data = kmpi_mpi_data(buf, count, type);
+	struct kmpi_data data;
 	int error;
 
-	if (source == MPI_PROC_NULL)
-		return kmpi_mpi_request_create_from(MPI_PROC_NULL, request);
+	if (!kmpi_mpi_is_plain(type, source))
+		return kmpi_mpi_irecv_general(buf, count, type, source, tag, comm, request);
+	data = kmpi_mpi_data(buf, count, type);
 	error = kmpi_irecv(comm->core, kmpi_mpi_core_source(source), kmpi_mpi_core_tag(tag), &data,
 			   request);
-	if (!error)
-		kmpi_mpi_message_adopt(*request, comm, &data, type);
-	return kmpi_mpi_message_result(comm, source, error);
+	return kmpi_mpi_plain_started(request, comm, source, error);
 }
 
 #endif

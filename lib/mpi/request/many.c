@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Waiting for, testing and looking at any, some or all of an array of requests. */
+#include <sys/param.h>
+
 #include "lib/mpi/frame/check.h"
 #include "lib/mpi/request/request.h"
+
+#define RUN_LENGTH 32
 
 struct batch {
 	const MPI_Request *handles;
@@ -100,29 +104,74 @@ static inline int take(const struct batch *batch, int index, MPI_Status *status)
 	return error;
 }
 
-/* Statuses get their MPI_ERROR only in a call that returns MPI_ERR_IN_STATUS, and then all do. */
-static void record_error(struct batch *batch, int error)
-{
-	for (int i = 0; batch->statuses && !batch->has_failed && i < batch->filled; i++)
-		batch->statuses[i].MPI_ERROR = MPI_SUCCESS;
-	if (batch->statuses)
-		batch->statuses[batch->filled].MPI_ERROR = error;
-	batch->has_failed = true;
-}
-
+/* The standard wants MPI_ERROR only after a failure, but programs read it after a success too. */
 static inline void take_next(struct batch *batch, int index)
 {
-	int error = take(batch, index, batch->statuses ? &batch->statuses[batch->filled] : NULL);
+	MPI_Status *status = batch->statuses ? &batch->statuses[batch->filled] : NULL;
+	int error = take(batch, index, status);
 
-	if (error || batch->has_failed)
-		record_error(batch, error);
+	if (status)
+		status->MPI_ERROR = error;
+	batch->has_failed |= !!error;
 	batch->filled++;
+}
+
+/*
+ * Finds the plain messages that come next. Each is marked, in a word that it has no use for, so
+ * that one which the array names twice is not freed twice.
+ */
+static int find_run(const struct batch *batch, struct kmpi_request *run[RUN_LENGTH])
+{
+	const MPI_Request *handles = &batch->handles[batch->filled];
+	int left = batch->count - batch->filled, length;
+
+	for (length = 0; length < MIN(left, RUN_LENGTH); length++) {
+		struct kmpi_request *request = kmpi_mpi_request_find(handles[length]);
+
+		if (!request || kmpi_mpi_request_ops(request) ||
+		    request->user[KMPI_MPI_REQUEST_ROUND])
+			break;
+		request->user[KMPI_MPI_REQUEST_ROUND] = request;
+		run[length] = request;
+	}
+	return length;
+}
+
+static void retire_run(struct batch *batch, struct kmpi_request *const run[], int length)
+{
+	MPI_Request *retired = &batch->retired[batch->filled];
+
+	for (int i = 0; batch->statuses && i < length; i++) {
+		MPI_Status *status = &batch->statuses[batch->filled + i];
+
+		kmpi_mpi_status_from(status, &run[i]->status);
+		status->MPI_ERROR = MPI_SUCCESS;
+	}
+	for (int i = 0; i < length; i++)
+		retired[i] = MPI_REQUEST_NULL;
+	kmpi_request_free_all(kmpi_mpi_context, run, length);
+	batch->filled += length;
+}
+
+/* Takes at least one request. A run of messages that all succeed enters the library only twice. */
+static void take_run(struct batch *batch)
+{
+	struct kmpi_request *run[RUN_LENGTH];
+	int length = batch->retired ? find_run(batch, run) : 0;
+
+	if (length && !kmpi_wait_all(kmpi_mpi_context, run, length)) {
+		retire_run(batch, run, length);
+		return;
+	}
+	do
+		take_next(batch, batch->filled);
+	while (--length > 0);
 }
 
 static int take_all(struct batch *batch)
 {
-	for (int i = 0; i < batch->count; i++)
-		take_next(batch, i);
+	while (batch->filled < batch->count)
+		take_run(batch);
 	return batch->has_failed ? MPI_ERR_IN_STATUS : MPI_SUCCESS;
 }
 

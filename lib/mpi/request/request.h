@@ -82,8 +82,8 @@ static inline int kmpi_call_wait(struct kmpi_request **request, MPI_Status *stat
 		kmpi_mpi_status_set_empty(status);
 		return MPI_SUCCESS;
 	}
-	if (!kmpi_request_is_done(work))
-		kmpi_wait(kmpi_mpi_context, work);
+	/* Even if it is done: a wait ends a burst, and so sends what was held back. */
+	kmpi_wait(kmpi_mpi_context, work);
 	return kmpi_mpi_request_finish(request, status);
 }
 
