@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "lib/core/cpu.h"
 #include "lib/core/owner.h"
 #include "lib/core/progress.h"
 #include "lib/core/worker.h"
@@ -149,8 +150,11 @@ static void idle(struct kmpi_context *context, struct kmpi_waiter *waiter,
 	bool must_yield = context->is_crowded || context->waiting.spinning > 1;
 	u64 now;
 
-	if (!must_yield && ++patience->polls % POLLS_PER_CLOCK && !patience->is_drowsy)
+	if (!must_yield && ++patience->polls % POLLS_PER_CLOCK && !patience->is_drowsy) {
+		kmpi_cpu_relax();
+		kmpi_cpu_relax();
 		return;
+	}
 	now = kmpi_clock_ns();
 	if (!patience->since_ns) {
 		patience->since_ns = now;

@@ -133,9 +133,10 @@ static const struct kmpi_link_ops shm_ops = {
 static void peer_ended(struct kmpi_watch *lifeline, u32 events)
 {
 	struct kmpi_shm_link *link = container_of(lifeline, struct kmpi_shm_link, lifeline);
+	const struct kmpi_cell *cell;
 
-	while (kmpi_shm_has_cell(link) && !link->link->error)
-		kmpi_shm_read(link);
+	while ((cell = kmpi_shm_next_cell(link)) && !link->link->error)
+		kmpi_shm_read(link, cell);
 	kmpi_link_fail(link->link, -ECONNRESET);
 }
 
@@ -188,6 +189,10 @@ int kmpi_shm_connect(struct kmpi_shm *shm, u32 slot)
 	link->slot = slot;
 	link->in = channel_of(shm, slot, shm->slot);
 	link->out = channel_of(shm, shm->slot, slot);
+	link->has_baton = shm->slot < slot;
+	link->own_end = shm->slot < slot ? 1 : 2;
+	link->peer_end = 3 - link->own_end;
+	link->baton = shm->slot < slot ? &link->out->baton : &link->in->baton;
 	link->mailbox = mailbox_of(shm, slot);
 	link->pool = pool_of(shm, slot);
 	link->lifeline.fd = -1;
@@ -244,9 +249,10 @@ int kmpi_shm_poll(struct kmpi_shm *shm)
 		answer_doorbell(shm);
 	for (u32 i = 0; i < shm->hot_count; i++) {
 		struct kmpi_shm_link *link = shm->hot[i];
+		const struct kmpi_cell *cell = kmpi_shm_next_cell(link);
 
-		if (kmpi_shm_has_cell(link))
-			count += kmpi_shm_read(link);
+		if (cell)
+			count += kmpi_shm_read(link, cell);
 		if (unlikely(link->is_blocked || link->pulls_open || link->helps_open))
 			count += tend(link);
 	}
@@ -266,7 +272,7 @@ void kmpi_shm_sweep(struct kmpi_shm *shm)
 	for (u32 i = shm->hot_count; i--;) {
 		struct kmpi_shm_link *link = shm->hot[i];
 
-		if (link->was_active || kmpi_shm_has_cell(link))
+		if (link->was_active || kmpi_shm_next_cell(link))
 			kmpi_shm_heat(link);
 		else if (!__atomic_exchange_n(&link->in->is_polled, 0, __ATOMIC_SEQ_CST))
 			chill(shm, i);

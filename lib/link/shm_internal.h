@@ -7,6 +7,12 @@
  * stamp. The receiver releases `consumed` when it has copied the bytes out; the sender acquires
  * it before it reuses cells or pieces.
  *
+ * A pair also has one baton, a cell that the two ends use in turn: reading it gives the right
+ * to write it. The line is then in the cache of whoever answers, so a short reply crosses between
+ * the cores once, where a ring's cell must first be fetched back. Its stamp tells which cell of
+ * the ring it precedes, and its `writer` is what is released and acquired. While messages cross
+ * each other it only puts the two ends out of step, and its holder keeps it.
+ *
  * After publishing, a sender reads `is_polled` and `sleep` with no fence, so it can miss a change
  * that races with it. Therefore a ring is still polled for one sweep after `is_polled` is
  * cleared, and every sleep has a timeout.
@@ -20,6 +26,7 @@
 
 #define KMPI_LINE __attribute__((aligned(128)))
 
+#define KMPI_LINE_BYTES 64UL
 #define KMPI_SHM_CELLS 256U
 #define KMPI_SHM_CELL_BYTES 56U
 #define KMPI_SHM_CHUNK_BYTES 16384U
@@ -32,6 +39,7 @@ enum kmpi_cell_kind {
 	KMPI_CELL_BYTES, /* `used` bytes of the stream */
 	KMPI_CELL_POOL, /* the same, and then a piece of the sender's pool */
 	KMPI_CELL_RESERVE, /* or of the ring's own reserve */
+	KMPI_CELL_BATON, /* or the bytes that go with the baton */
 	KMPI_CELL_HELP, /* no part of the stream: asks for help with a pull */
 };
 
@@ -44,6 +52,8 @@ struct kmpi_cell {
 	u32 stamp; /* its position in the ring's history, plus one */
 	u8 kind;
 	u8 used; /* for help, the pull's index */
+	u8 seen; /* how many cells its writer had read */
+	u8 writer; /* of a baton: which end */
 	union {
 		u8 bytes[KMPI_SHM_CELL_BYTES];
 		struct kmpi_header header;
@@ -62,6 +72,11 @@ struct kmpi_shared_pull {
 	u32 has_failed;
 } KMPI_LINE;
 
+struct kmpi_baton {
+	struct kmpi_cell cell;
+	u8 payload[KMPI_SHM_CHUNK_BYTES];
+};
+
 struct kmpi_channel {
 	u32 consumed KMPI_LINE;
 	u32 is_polled KMPI_LINE; /* or else the sender rings the doorbell */
@@ -70,6 +85,7 @@ struct kmpi_channel {
 	struct kmpi_shared_pull pulls[KMPI_SHM_PULLS];
 	struct kmpi_cell cells[KMPI_SHM_CELLS] __attribute__((aligned(4096)));
 	u8 reserve[KMPI_SHM_RESERVE_BYTES];
+	struct kmpi_baton baton; /* only in the channel from the lower slot, which starts with it */
 };
 
 struct kmpi_mailbox {
@@ -85,6 +101,13 @@ struct kmpi_pull {
 	int error;
 };
 
+/* Where a sender puts payload that does not fit in its cell. */
+struct kmpi_piece {
+	u8 *room;
+	u32 offset, size;
+	enum kmpi_cell_kind kind;
+};
+
 struct kmpi_chunk_use {
 	u32 chunk, last_cell;
 };
@@ -95,10 +118,14 @@ struct kmpi_shm_link {
 	struct kmpi_channel *in, *out;
 	struct kmpi_mailbox *mailbox; /* the peer's */
 	const u8 *pool; /* the peer's */
+	struct kmpi_baton *baton;
 	u32 head; /* the next cell to read */
 	u32 tail, consumed; /* the next cell to write, and how far the peer is known to have read */
 	u32 slot;
-	bool is_hot, was_active, is_blocked;
+	u8 cells_read, cells_written; /* batons included */
+	u8 own_end, peer_end;
+	bool takes_turns; /* the last cell read was an answer to the last one written */
+	bool has_baton, is_hot, was_active, is_blocked;
 	u8 pulls_open, helps_open; /* a bit for each */
 
 	struct kmpi_frame *frame; /* partly written */
@@ -153,25 +180,39 @@ static inline void kmpi_shm_wake(struct kmpi_shm_link *link, enum kmpi_sleep lev
 		kmpi_shm_sound_alarm(link->shm, link->mailbox, link->slot);
 }
 
-/* shm_ring.c */
+static inline struct kmpi_cell *kmpi_shm_cell(struct kmpi_channel *channel, u32 position)
+{
+	return &channel->cells[position % KMPI_SHM_CELLS];
+}
+
+/* shm_write.c */
 bool kmpi_shm_inject(struct kmpi_link *link, const struct kmpi_envelope *envelope,
 		     const struct kmpi_buffer *payload);
 void kmpi_shm_transmit(struct kmpi_link *link);
 bool kmpi_shm_ask_for_help(struct kmpi_shm_link *link, u32 index);
-/* Reads the ring until it is empty, or enough has been read for now. Returns the cells read. */
-int kmpi_shm_read(struct kmpi_shm_link *link);
 
-static inline bool kmpi_shm_has_cell(const struct kmpi_shm_link *link)
+/* shm_read.c */
+/* Reads from `cell`, the next, until there is none or enough for now. Returns the cells read. */
+int kmpi_shm_read(struct kmpi_shm_link *link, const struct kmpi_cell *cell);
+
+/* The ring is looked at first, so that a baton which precedes its cell is seen too. */
+static inline const struct kmpi_cell *kmpi_shm_next_cell(const struct kmpi_shm_link *link)
 {
-	return kmpi_acquire(&link->in->cells[link->head % KMPI_SHM_CELLS].stamp) == link->head + 1;
+	const struct kmpi_cell *cell = kmpi_shm_cell(link->in, link->head);
+	const struct kmpi_cell *baton = &link->baton->cell;
+	u32 stamp = kmpi_acquire(&cell->stamp);
+
+	if (!link->has_baton && kmpi_acquire(&baton->writer) == link->peer_end &&
+	    baton->stamp == link->head)
+		return baton;
+	return stamp == link->head + 1 ? cell : NULL;
 }
 
 /* shm_pool.c */
 void kmpi_shm_pool_init(struct kmpi_shm *shm);
-/* Finds room for up to `size` bytes, and names it in the next cell. NULL when there is none. */
-u8 *kmpi_shm_pool_take(struct kmpi_shm_link *link, struct kmpi_cell *cell, u32 *size);
-/* Room for exactly `size` bytes, at most a chunk. */
-u8 *kmpi_shm_pool_take_whole(struct kmpi_shm_link *link, struct kmpi_cell *cell, u32 size);
+/* Finds room for the next cell's piece, of at most a chunk. It may reduce the piece's size. */
+bool kmpi_shm_pool_take(struct kmpi_shm_link *link, struct kmpi_piece *piece);
+bool kmpi_shm_pool_take_whole(struct kmpi_shm_link *link, struct kmpi_piece *piece);
 void kmpi_shm_pool_release(struct kmpi_shm_link *link);
 
 /* shm_pull.c */

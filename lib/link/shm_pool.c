@@ -6,7 +6,6 @@
  */
 #include "lib/link/shm_internal.h"
 
-#define PIECE_ALIGNMENT 64U
 #define RESERVE_HALF (KMPI_SHM_RESERVE_BYTES / 2)
 
 void kmpi_shm_pool_init(struct kmpi_shm *shm)
@@ -77,40 +76,41 @@ static bool add_chunk(struct kmpi_shm_link *link)
 	return true;
 }
 
-u8 *kmpi_shm_pool_take_whole(struct kmpi_shm_link *link, struct kmpi_cell *cell, u32 size)
+bool kmpi_shm_pool_take_whole(struct kmpi_shm_link *link, struct kmpi_piece *piece)
 {
 	struct kmpi_chunk_use *newest;
-	u32 offset;
 
 	if ((link->first_chunk == link->end_chunk ||
-	     link->chunk_used + size > KMPI_SHM_CHUNK_BYTES) &&
+	     link->chunk_used + piece->size > KMPI_SHM_CHUNK_BYTES) &&
 	    !add_chunk(link))
-		return NULL;
+		return false;
 	newest = use_at(link, link->end_chunk - 1);
 	newest->last_cell = link->tail;
-	offset = newest->chunk * KMPI_SHM_CHUNK_BYTES + link->chunk_used;
-	link->chunk_used += (size + PIECE_ALIGNMENT - 1) & ~(PIECE_ALIGNMENT - 1);
-	cell->kind = KMPI_CELL_POOL;
-	cell->piece.offset = offset;
-	cell->piece.size = size;
-	return link->shm->pool + offset;
+	piece->kind = KMPI_CELL_POOL;
+	piece->offset = newest->chunk * KMPI_SHM_CHUNK_BYTES + link->chunk_used;
+	piece->room = link->shm->pool + piece->offset;
+	link->chunk_used += (piece->size + KMPI_LINE_BYTES - 1) & ~(KMPI_LINE_BYTES - 1);
+	return true;
 }
 
-u8 *kmpi_shm_pool_take(struct kmpi_shm_link *link, struct kmpi_cell *cell, u32 *size)
+static bool take_reserve(struct kmpi_shm_link *link, struct kmpi_piece *piece)
 {
-	u8 *room = kmpi_shm_pool_take_whole(link, cell, *size);
 	u32 half = link->reserve_turn % 2;
 
-	if (room || link->first_chunk != link->end_chunk)
-		return room;
 	link->consumed = kmpi_acquire(&link->out->consumed);
 	if (!has_read(link, link->reserve_cells[half]))
-		return NULL;
+		return false;
 	link->reserve_cells[half] = link->tail + 1;
 	link->reserve_turn++;
-	*size = min(*size, RESERVE_HALF);
-	cell->kind = KMPI_CELL_RESERVE;
-	cell->piece.offset = half * RESERVE_HALF;
-	cell->piece.size = *size;
-	return link->out->reserve + cell->piece.offset;
+	piece->kind = KMPI_CELL_RESERVE;
+	piece->offset = half * RESERVE_HALF;
+	piece->size = min(piece->size, RESERVE_HALF);
+	piece->room = link->out->reserve + piece->offset;
+	return true;
+}
+
+bool kmpi_shm_pool_take(struct kmpi_shm_link *link, struct kmpi_piece *piece)
+{
+	return kmpi_shm_pool_take_whole(link, piece) ||
+	       (link->first_chunk == link->end_chunk && take_reserve(link, piece));
 }
