@@ -14,7 +14,10 @@ BOOT_ARGUMENTS = (
     "console=ttyS0 loglevel=5 printk.time=1 oops=panic panic=-1 tsc=reliable no_timer_check "
     "cryptomgr.notests audit=0 ima_appraise=off "
     # A busy host stops a guest's processor for long, which is no fault of the guest's.
-    "watchdog_thresh=60 rcupdate.rcu_cpu_stall_timeout=120"
+    "watchdog_thresh=60 rcupdate.rcu_cpu_stall_timeout=120 "
+    # QEMU 7 can keep running code that another processor has patched, as a kernel does all
+    # through its boot. So guest/node starts the other processors last.
+    "maxcpus=1 noreplace-smp"
 )
 CHECK_ARGUMENTS = "slub_debug=FZPU page_poison=1"
 KERNEL_WARNING = re.compile(
