@@ -6,6 +6,9 @@
 #include "lib/core/route.h"
 #include "lib/core/worker.h"
 
+/* Up to this size, a transmission costs more than its bytes do. */
+#define SHORT_PUT_BYTES KMPI_KIB(32)
+
 _Static_assert((int)KMPI_ATOMIC_UNSIGNED_MAX == (int)KMPI_OP_ATOMIC_UNSIGNED_MAX,
 	       "kmpi.h and uapi/ list the same atomics");
 
@@ -51,6 +54,22 @@ int kmpi_window_conceal(struct kmpi_context *context, uint64_t key)
 	return error;
 }
 
+/* A flush usually follows a put at once, so a short one waits to share its transmission. */
+static void submit(struct kmpi_context *context, struct kmpi_call *call)
+{
+	const struct kmpi_route *route = &context->routes[call->work.op.peer];
+
+	if (call->work.op.code != KMPI_OP_PUT || call->work.buffer.size > SHORT_PUT_BYTES ||
+	    route->is_local || context->has_deferred) {
+		kmpi_route_start(context, call, false);
+		return;
+	}
+	call->work.claim = NULL;
+	kmpi_route_submit(context, call, kmpi_route_is_in_module(context, route));
+	kmpi_defer(context);
+	kmpi_call_urge(context, call);
+}
+
 static int start(struct kmpi_context *context, const struct kmpi_op *op,
 		 const struct kmpi_data *data, struct kmpi_request **request)
 {
@@ -66,7 +85,7 @@ static int start(struct kmpi_context *context, const struct kmpi_op *op,
 	if (call) {
 		call->work.op = *op;
 		kmpi_buffer_from(&call->work.buffer, data ? data : &(struct kmpi_data){ 0 });
-		kmpi_route_start(context, call, false);
+		submit(context, call);
 		*request = &call->request;
 	} else if (!error) {
 		error = -ENOMEM;

@@ -269,8 +269,9 @@ int kmpi_call_get(void *origin_addr, MPI_Count origin_count, struct kmpi_mpi_typ
 	return MPI_SUCCESS;
 }
 
-static int describe_accumulate(const struct kmpi_mpi_op *op, const struct kmpi_mpi_type *type,
-			       unsigned int flags, struct kmpi_rma_action *action)
+static __always_inline int describe_accumulate(const struct kmpi_mpi_op *op,
+					       const struct kmpi_mpi_type *type, unsigned int flags,
+					       struct kmpi_rma_action *action)
 {
 	const struct kmpi_mpi_type *basic = type->size ? type->basic : NULL;
 	enum kmpi_element element = basic ? basic->element : KMPI_ELEMENT_COUNT;
@@ -321,8 +322,22 @@ int kmpi_call_accumulate(const void *origin_addr, MPI_Count origin_count,
 			 struct kmpi_mpi_type *target_datatype, struct kmpi_mpi_op *op,
 			 struct kmpi_mpi_win *win)
 {
-	return kmpi_call_raccumulate(origin_addr, origin_count, origin_datatype, target_rank,
-				     target_disp, target_count, target_datatype, op, win, NULL);
+	struct place place = { win, target_rank, target_disp, target_count, target_datatype };
+	struct kmpi_data data = kmpi_mpi_data(origin_addr, origin_count, origin_datatype);
+	struct kmpi_data to = { data.layout ? NULL : mapped_place(&place, data.size), data.size,
+				NULL };
+	struct kmpi_rma_action action;
+	int error;
+
+	if (!to.base || to.size > KMPI_RMA_MUTEX_BYTES)
+		return kmpi_call_raccumulate(origin_addr, origin_count, origin_datatype,
+					     target_rank, target_disp, target_count,
+					     target_datatype, op, win, NULL);
+	error = describe_accumulate(op, target_datatype, 0, &action);
+	if (!error)
+		kmpi_rma_apply(win->targets[target_rank].control, action, &to, 0, to.size,
+			       data.base, NULL);
+	return error;
 }
 
 /* MPI_NO_OP ignores the origin's arguments, so the entry points do not check them. */

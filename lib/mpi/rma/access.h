@@ -64,6 +64,9 @@ void kmpi_rma_request_drop(struct kmpi_request *request, int error);
 
 /* memory.c */
 
+/* A long accumulate lets others have the mutex this often. */
+#define KMPI_RMA_MUTEX_BYTES (UINT64_C(256) * 1024)
+
 /* Acts on `size` packed bytes of `target` from `position`. `operand` and `result` are packed. */
 void kmpi_rma_apply(struct kmpi_rma_control *control, struct kmpi_rma_action action,
 		    const struct kmpi_data *target, uint64_t position, uint64_t size,
@@ -81,6 +84,8 @@ void kmpi_rma_access_mapped(const struct kmpi_rma_access *access);
 int kmpi_rma_transfer(const struct kmpi_rma_access *access);
 /* Counts as a transfer, which ends once the puts so far have landed. */
 void kmpi_rma_transfer_flush(struct kmpi_rma_target *target);
+/* At a flush or an unlock: small accesses are counted afresh. */
+void kmpi_rma_transfer_recount(struct kmpi_rma_target *target);
 
 /* batch.c */
 

@@ -114,7 +114,6 @@ static void announce_complete(struct kmpi_rma_target *target)
 	} else {
 		kmpi_rma_batch_send(target, KMPI_RMA_COMPLETE | KMPI_RMA_QUIET);
 	}
-	target->small_transfers = 0;
 	target->is_open = false;
 }
 

@@ -58,7 +58,7 @@ void kmpi_rma_flush_start(struct kmpi_rma_target *target)
 	if (target->batch ||
 	    (target->lock_state == KMPI_RMA_LOCK_WANTED && !target->win->locks_all))
 		kmpi_rma_batch_send(target, 0);
-	target->small_transfers = 0;
+	kmpi_rma_transfer_recount(target);
 }
 
 static int take_error(struct kmpi_rma_target *target)

@@ -10,8 +10,6 @@
 
 /* Scattered elements are packed into this much at a time, which stays in the first cache. */
 #define BOUNCE_BYTES 8192
-/* A long accumulate lets others have the mutex this often. */
-#define MUTEX_BYTES (UINT64_C(256) * 1024)
 
 void kmpi_rma_control_init(struct kmpi_rma_control *control)
 {
@@ -209,7 +207,7 @@ static char *packed_place(const struct kmpi_data *data, uint64_t position, char 
 static void accumulate_mapped(const struct kmpi_rma_access *access, const struct kmpi_data *target)
 {
 	const struct kmpi_data *operand = &access->operand.data, *result = &access->result.data;
-	uint64_t step = operand->layout || result->layout ? BOUNCE_BYTES : MUTEX_BYTES;
+	uint64_t step = operand->layout || result->layout ? BOUNCE_BYTES : KMPI_RMA_MUTEX_BYTES;
 	char operands[BOUNCE_BYTES], results[BOUNCE_BYTES];
 
 	if (target->size > step)

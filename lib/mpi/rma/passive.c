@@ -120,13 +120,15 @@ static void start_unlock(struct kmpi_rma_target *target)
 		set_deferred(NULL);
 	kmpi_rma_wait_count(&target->transfers, 0);
 	if (target->control || target->lock_state == KMPI_RMA_LOCK_ASSUMED ||
-	    (is_untouched && !target->batch))
+	    (is_untouched && !target->batch)) {
 		kmpi_rma_flush_start(target);
-	else if (target->batch || target->lock_state != KMPI_RMA_LOCK_HELD)
+		return;
+	}
+	if (target->batch || target->lock_state != KMPI_RMA_LOCK_HELD)
 		kmpi_rma_batch_send(target, KMPI_RMA_UNLOCK);
 	else
 		kmpi_rma_batch_send(target, KMPI_RMA_UNLOCK | KMPI_RMA_QUIET);
-	target->small_transfers = 0;
+	kmpi_rma_transfer_recount(target);
 }
 
 static void close_epoch(struct kmpi_rma_target *target)

@@ -13,9 +13,10 @@
 #define SMALL_BYTES 4096
 /*
  * So many small transfers between flushes go singly, and the rest in batches. Within a node they
- * take together about as long as waking the library's thread in a target that computes.
+ * take together about as long as waking the library's thread in a target that computes. After a
+ * longer stream another is expected, and all of it is batched.
  */
-#define LOCAL_SMALL_TRANSFERS 32
+#define LOCAL_SMALL_TRANSFERS 8
 #define REMOTE_SMALL_TRANSFERS 1
 
 /* What an engine request's `user` words hold. Each may be NULL. */
@@ -195,20 +196,29 @@ static int start_atomic(const struct kmpi_rma_access *access)
 	return 0;
 }
 
+static bool has_stream(const struct kmpi_rma_target *target)
+{
+	return target->small_accesses >
+	       (target->control ? LOCAL_SMALL_TRANSFERS : REMOTE_SMALL_TRANSFERS);
+}
+
+void kmpi_rma_transfer_recount(struct kmpi_rma_target *target)
+{
+	target->had_stream = has_stream(target);
+	target->small_accesses = 0;
+}
+
 static bool is_better_batched(const struct kmpi_rma_access *access)
 {
 	struct kmpi_rma_target *target = access->target;
-	unsigned int limit = target->control ? LOCAL_SMALL_TRANSFERS : REMOTE_SMALL_TRANSFERS;
 
 	if (access->remote.data.size > SMALL_BYTES)
 		return false;
-	/* These need a message anyway. */
-	if (!target->control && (awaits_lock(target) || target->win->access_group))
+	/* A lock needs a message anyway, and an active target has to make a call anyway. */
+	if (awaits_lock(target) || target->lock_state == KMPI_RMA_UNLOCKED)
 		return true;
-	if (target->batch || target->small_transfers >= limit)
-		return true;
-	target->small_transfers++;
-	return false;
+	target->small_accesses += !has_stream(target);
+	return target->batch || target->had_stream || has_stream(target);
 }
 
 int kmpi_rma_transfer(const struct kmpi_rma_access *access)

@@ -45,7 +45,8 @@ struct kmpi_rma_target {
 	uint8_t lock_state;
 	uint8_t lockless_widths; /* as far as this rank knows; see control.h */
 	bool has_unflushed_puts;
-	uint8_t small_transfers; /* since the last flush */
+	bool had_stream; /* of small accesses, before the last flush */
+	uint8_t small_accesses; /* since then */
 	int rank;
 	int peer;
 	uint64_t key;
