@@ -2,7 +2,7 @@
 /*
  * MPI-IO: views, merged pieces, pointers, atomic mode, representations and failures.
  *
- * test: ranks=1,3
+ * test: ranks=1,3,4
  */
 #include <mpi.h>
 #include <signal.h>
@@ -325,6 +325,7 @@ int main(int argc, char **argv)
 		stripes_interleave_and_spare_holes(way, 3, 0, 1 + (int)way % 2, stripes);
 		stripes_interleave_and_spare_holes(way, 1, 5, 2, stripes / (shared ? 100 : 1));
 		stripes_interleave_and_spare_holes(way, 200, 1, 3, shared ? 20 : 500);
+		stripes_interleave_and_spare_holes(way, 700, 0, 1, 20);
 	}
 	reads_stop_at_the_end_of_the_file();
 	the_shared_pointer_gives_each_write_its_place();

@@ -17,8 +17,12 @@
 #include <sys/param.h>
 
 /* Pieces shorter than this are worth merging. */
-#define LOCAL_PIECE_BYTES (16 << 10)
+#define LOCAL_PIECE_BYTES (32 << 10)
 #define REMOTE_PIECE_BYTES (1 << 20)
+/* So few ranks are faster if each reads the whole stretch from their page cache. */
+#define MOST_LOCAL_READERS_ALONE 3
+/* Looking up one piece costs about as much as marking this many bytes. */
+#define BYTES_PER_LOOKUP 256
 #define WINDOW_ALIGNMENT 4096
 
 /* What the ranks learn of each other, each as a maximum. */
@@ -52,6 +56,7 @@ struct exchange {
 	uint64_t planned; /* how many of this rank's bytes the rounds so far cover */
 	struct kmpi_data *lists[LISTS];
 	uint64_t *layout_sizes; /* this rank's, and then the other ranks' */
+	uint64_t *followed; /* for writes: how many of each rank's bytes is_filled() has seen */
 	char *window; /* NULL unless this rank aggregates */
 	char *mask; /* for writes: which bytes of the window were given */
 	int error;
@@ -195,10 +200,38 @@ static uint64_t find_mark(const char *mask, int mark, uint64_t from, uint64_t to
 	return found ? (uint64_t)(found - mask) : to;
 }
 
+/* Whether long pieces leave no hole. It gives up once a mask would have been cheaper. */
+static bool is_filled(struct exchange *exchange, uint64_t low, uint64_t high)
+{
+	uint64_t lookups = (high - low) / BYTES_PER_LOOKUP;
+	int ranks = exchange->comm->size;
+
+	if (exchange->transfer->file->view.mean_run < BYTES_PER_LOOKUP)
+		return false;
+	memset(exchange->followed, 0, ranks * sizeof(*exchange->followed));
+	for (int rank = 0; low < high && lookups--; rank = (rank + 1) % ranks) {
+		struct kmpi_data given = exchange->lists[THEIR_BYTES][rank];
+		uint64_t *followed = &exchange->followed[rank], run;
+		uintptr_t offset;
+
+		if (*followed == given.size)
+			continue;
+		given.base = NULL;
+		run = kmpi_data_run(&given, *followed, &offset);
+		if (offset > low)
+			continue;
+		low = MAX(low, offset + run);
+		*followed += run;
+	}
+	return low == high;
+}
+
 static int write_window(struct exchange *exchange, uint64_t low, uint64_t high)
 {
 	int error = MPI_SUCCESS;
 
+	if (is_filled(exchange, low, high))
+		return move_window(exchange, low, high);
 	mark_given_bytes(exchange, low, high);
 	while (low < high && !error) {
 		uint64_t gap = find_mark(exchange->mask, 0, low, high);
@@ -280,12 +313,13 @@ static bool allocate(struct exchange *exchange)
 		aggregates |= aggregator_rank(exchange, i) == exchange->comm->rank;
 	if (aggregates)
 		exchange->window = malloc(exchange->window_bytes << exchange->transfer->is_write);
-	exchange->layout_sizes = calloc(2 * size, sizeof(uint64_t));
+	exchange->layout_sizes = calloc(3 * size, sizeof(uint64_t));
 	exchange->lists[0] = calloc(LISTS * size, sizeof(struct kmpi_data));
 	if (!exchange->layout_sizes || !exchange->lists[0] || (aggregates && !exchange->window))
 		return false;
 	for (int list = 1; list < LISTS; list++)
 		exchange->lists[list] = exchange->lists[list - 1] + size;
+	exchange->followed = exchange->layout_sizes + 2 * size;
 	if (aggregates)
 		exchange->mask = exchange->window + exchange->window_bytes;
 	return true;
@@ -357,13 +391,21 @@ static int merge(struct kmpi_mpi_transfer *transfer, const int64_t *facts, int64
 	return error;
 }
 
+static bool merging_never_pays(const struct kmpi_mpi_transfer *transfer)
+{
+	const struct kmpi_mpi_file *file = transfer->file;
+	bool reads_locally = file->is_local && !transfer->is_write;
+
+	return file->comm->size <= (reads_locally ? MOST_LOCAL_READERS_ALONE : 1);
+}
+
 int kmpi_mpi_transfer_run_together(struct kmpi_mpi_transfer *transfer)
 {
 	int64_t facts[FACTS] = { 0 };
 	int64_t own_span;
 	int error;
 
-	if (transfer->file->comm->size == 1)
+	if (merging_never_pays(transfer))
 		return kmpi_mpi_transfer_run(transfer);
 	find_own_facts(transfer, facts);
 	own_span = MAX(facts[HIGH] + facts[NEGATED_LOW], 0);
