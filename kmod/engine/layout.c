@@ -65,6 +65,7 @@ static u64 seek(struct walk *walk, u64 offset)
 		u32 index;
 
 		if (offset >= shape->size) {
+			/* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): no shape is empty */
 			top->copy = div64_u64(offset, shape->size);
 			offset -= top->copy * shape->size;
 		}

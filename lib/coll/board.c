@@ -1,76 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* The steps on a board: finding room, waiting and waking. */
+/* The steps on a board: finding room, and posting and reading notices. */
 #include "lib/coll/board.h"
 
-#include <errno.h>
-#include <string.h>
-
-/* A few microseconds, before the library's own wait, which also moves messages. */
-#define POLLS 256
-
-struct awaited {
-	const uint64_t *counter;
-	uint64_t value;
-};
-
-static bool has_reached(void *argument)
-{
-	const struct awaited *awaited = argument;
-
-	return __atomic_load_n(awaited->counter, __ATOMIC_ACQUIRE) >= awaited->value;
-}
-
-static bool poll_briefly(struct awaited *awaited)
-{
-	/* This rank's own notice gets out sooner if no loads compete with it. */
-	__atomic_thread_fence(__ATOMIC_SEQ_CST);
-	for (int polls = 0; polls < POLLS; polls++) {
-		if (has_reached(awaited))
-			return true;
-#if defined(__x86_64__)
-		__builtin_ia32_pause();
-#endif
-	}
-	return false;
-}
-
-static int peer_of(const struct kmpi_board *board, int rank)
-{
-	return kmpi_comm_peer(board->party->comm, kmpi_party_comm_rank(board->party, rank));
-}
-
-bool kmpi_board_wait(struct kmpi_schedule *schedule, struct kmpi_board *board, int rank,
-		     const uint64_t *counter, uint64_t value)
-{
-	struct awaited awaited = { counter, value };
-	uint64_t *watchers = &board->lanes[rank].watchers[board->party->rank / 64];
-	uint64_t own_bit = UINT64_C(1) << board->party->rank % 64;
-
-	if (schedule->error)
-		return false;
-	if (has_reached(&awaited) || (!board->is_crowded && poll_briefly(&awaited)))
-		return true;
-	kmpi_peer_watch(board->context, peer_of(board, rank));
-	__atomic_or_fetch(watchers, own_bit, __ATOMIC_SEQ_CST);
-	kmpi_team_wait(schedule->team, peer_of(board, rank), has_reached, &awaited);
-	__atomic_and_fetch(watchers, ~own_bit, __ATOMIC_RELAXED);
-	if (has_reached(&awaited))
-		return true;
-	kmpi_schedule_fail(schedule, -EHOSTUNREACH);
-	return false;
-}
-
-void kmpi_board_wake(const struct kmpi_board *board)
-{
-	for (int first = 0; first < board->party->size; first += 64) {
-		uint64_t watchers =
-			__atomic_load_n(&board->own->watchers[first / 64], __ATOMIC_RELAXED);
-
-		for (; watchers; watchers &= watchers - 1)
-			kmpi_peer_wake(board->context,
-				       peer_of(board, first + __builtin_ctzll(watchers)));
-	}
-}
+/* Up to here, writing a notice costs a miss for each line unless the lines are claimed ahead. */
+#define SHORT_NOTICE_BYTES (2 * KMPI_KIB)
+#define STAGE_BYTES (16 * KMPI_KIB)
 
 static bool wait_until_clear(struct kmpi_schedule *schedule, struct kmpi_board *board,
 			     uint64_t step)
@@ -123,14 +57,59 @@ char *kmpi_board_reserve_slowly(struct kmpi_schedule *schedule, struct kmpi_boar
 	return size <= sizeof(notice->bytes) ? notice->bytes : reserve_bulk(schedule, board, size);
 }
 
+/* Readers that keep in step would only take the lines back. */
+static void claim_bulk_ahead(const struct kmpi_board *board, uint64_t size)
+{
+	const char *ring = board->bulk + board->party->rank * board->bulk_bytes;
+
+	if (size > SHORT_NOTICE_BYTES || board->is_in_step)
+		return;
+	for (uint64_t done = 0; done < size; done += KMPI_CACHE_LINE)
+		kmpi_claim_line(ring + ((board->head + done) & (board->bulk_bytes - 1)));
+}
+
+void kmpi_board_post(struct kmpi_board *board, uint64_t size, bool has_more)
+{
+	struct kmpi_notice *notice = kmpi_board_notice(board, board->own);
+
+	notice->size = size;
+	notice->has_more = has_more;
+	__atomic_store_n(&notice->step, board->step, __ATOMIC_RELEASE);
+	board->posted = board->step;
+	kmpi_board_wake_watchers(board);
+	kmpi_claim_line(kmpi_lane_notice(board->own, board->step + 1));
+	if (size > sizeof(notice->bytes)) {
+		claim_bulk_ahead(board, size);
+	} else if (board->is_in_step && !board->is_crowded) {
+		/* The others are posting now. Looking too early makes them fetch their lines back. */
+		kmpi_pause();
+		kmpi_pause();
+	}
+}
+
+/* Small stores would each fetch their line back from its last reader. One long copy does not. */
+static void pack_in_stages(const struct kmpi_data *data, uint64_t offset, char *to, uint64_t size)
+{
+	_Alignas(KMPI_CACHE_LINE) char stage[STAGE_BYTES];
+
+	for (uint64_t done = 0; done < size; done += sizeof(stage)) {
+		uint64_t bytes = kmpi_part_size(size, done, sizeof(stage));
+
+		kmpi_data_pack(data, offset + done, stage, bytes);
+		kmpi_overwrite_lines(to + done, stage, bytes);
+	}
+}
+
 void kmpi_board_pack(const struct kmpi_data *data, uint64_t offset, char *to, uint64_t size)
 {
 	if (!size)
 		return;
-	if (data->layout)
+	if (!data->layout)
+		kmpi_overwrite_lines(to, (const char *)data->base + offset, size);
+	else if (size <= SHORT_NOTICE_BYTES)
 		kmpi_data_pack(data, offset, to, size);
 	else
-		memcpy(to, (const char *)data->base + offset, size);
+		pack_in_stages(data, offset, to, size);
 }
 
 void kmpi_board_unpack(struct kmpi_schedule *schedule, const struct kmpi_data *data,
@@ -165,7 +144,7 @@ const struct kmpi_notice *kmpi_board_read_data(struct kmpi_schedule *schedule,
 					       struct kmpi_board *board, int rank,
 					       const struct kmpi_data *data, uint64_t offset)
 {
-	const struct kmpi_notice *notice = kmpi_board_await(schedule, board, rank);
+	struct kmpi_notice *notice = kmpi_board_await(schedule, board, rank);
 
 	if (notice)
 		kmpi_board_unpack(schedule, data, offset, kmpi_board_bytes(board, rank, notice),

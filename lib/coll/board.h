@@ -4,22 +4,26 @@
  *
  * A party's ranks all go through the same numbered steps. In a step a rank may post one notice,
  * and read any of the others' notices; then it says that it has finished the step. Only its own
- * rank writes to a lane, `watchers` apart.
+ * rank writes to a lane, `watchers` and answers apart.
  *
  * - A notice's `step` is stored last, with release, and readers acquire it.
+ * - A rank may write an answer over bytes of a notice that were meant for it alone. It then stores
+ *   its `answered` with release, and readers of the answer acquire that.
  * - `finished` is stored with release after the last read of that step. A rank acquires it from
  *   every lane before it reuses the notice or bulk bytes of that step. Seeing every rank's notice
  *   for a step tells the same about the step before.
- * - After either store a rank wakes its watchers. They sign up long before they sleep, and no
+ * - After any such store a rank wakes its watchers. They sign up long before they sleep, and no
  *   sleep is without a timeout, so this needs no fence.
  */
 #ifndef KMPI_COLL_BOARD_H
 #define KMPI_COLL_BOARD_H
 
 #include "lib/coll/algorithms.h"
+#include "lib/coll/processor.h"
 
 /* How far a rank can run ahead of the slowest. */
 #define KMPI_BOARD_NOTICES 64
+#define KMPI_BOARD_LOOK_AHEAD 8
 #define KMPI_BOARD_MAX_RANKS 1024
 /* Processors fetch cache lines in pairs. */
 #define KMPI_BOARD_SPACING (2 * KMPI_CACHE_LINE)
@@ -34,6 +38,8 @@ struct kmpi_notice {
 
 struct kmpi_lane {
 	_Alignas(KMPI_BOARD_SPACING) uint64_t finished;
+	_Alignas(KMPI_BOARD_SPACING) uint64_t answered;
+	_Alignas(KMPI_BOARD_SPACING) int processor; /* a hint: where the rank last waited */
 	_Alignas(KMPI_BOARD_SPACING) uint64_t watchers[KMPI_BOARD_MAX_RANKS / 64];
 	struct kmpi_notice notices[KMPI_BOARD_NOTICES];
 };
@@ -47,10 +53,12 @@ struct kmpi_board {
 	uint64_t bulk_bytes; /* of one ring */
 	uint64_t capacity; /* of one notice */
 	uint64_t step;
+	uint64_t posted; /* the last step in which this rank did */
 	uint64_t clear; /* every rank has finished this step */
 	uint64_t head; /* counts the bytes of the own ring that were used or skipped */
 	uint64_t heads[KMPI_BOARD_NOTICES]; /* after each recent step */
 	bool is_crowded;
+	bool is_in_step; /* in the last step this rank both posted and heard from all */
 	struct kmpi_board_segment *segment;
 	uint64_t key;
 };
@@ -67,19 +75,28 @@ static inline bool kmpi_board_is_ready(struct kmpi_schedule *schedule, struct km
 	return schedule->may_wait && (party->board || kmpi_board_consider(schedule, party, size));
 }
 
+/* board_wait.c */
+
+/* Waits until a counter in the lane of `rank` has reached `value`. Returns false on an error. */
+bool kmpi_board_wait(struct kmpi_schedule *schedule, struct kmpi_board *board, int rank,
+		     const uint64_t *counter, uint64_t value);
+void kmpi_board_wake(const struct kmpi_board *board);
+
 /* board.c: steps. What returns a pointer returns NULL once the schedule has an error. */
 
 /* Room for this step's notice, of at most `capacity` bytes. */
 char *kmpi_board_reserve_slowly(struct kmpi_schedule *schedule, struct kmpi_board *board,
 				uint64_t size);
-bool kmpi_board_wait(struct kmpi_schedule *schedule, struct kmpi_board *board, int rank,
-		     const uint64_t *counter, uint64_t value);
-void kmpi_board_wake(const struct kmpi_board *board);
+
+static inline struct kmpi_notice *kmpi_lane_notice(struct kmpi_lane *lane, uint64_t step)
+{
+	return &lane->notices[step % KMPI_BOARD_NOTICES];
+}
 
 static inline struct kmpi_notice *kmpi_board_notice(const struct kmpi_board *board,
 						    struct kmpi_lane *lane)
 {
-	return &lane->notices[board->step % KMPI_BOARD_NOTICES];
+	return kmpi_lane_notice(lane, board->step);
 }
 
 static inline char *kmpi_board_reserve(struct kmpi_schedule *schedule, struct kmpi_board *board,
@@ -99,29 +116,39 @@ static inline void kmpi_board_wake_watchers(const struct kmpi_board *board)
 		kmpi_board_wake(board);
 }
 
-static inline void kmpi_board_post(struct kmpi_board *board, uint64_t size, bool has_more)
-{
-	struct kmpi_notice *notice = kmpi_board_notice(board, board->own);
+/* Reading a notice after posting it is slow: by then its cache lines may be at a reader. */
+void kmpi_board_post(struct kmpi_board *board, uint64_t size, bool has_more);
 
-	notice->size = size;
-	notice->has_more = has_more;
-	__atomic_store_n(&notice->step, board->step, __ATOMIC_RELEASE);
+static inline struct kmpi_notice *kmpi_board_await(struct kmpi_schedule *schedule,
+						   struct kmpi_board *board, int rank)
+{
+	struct kmpi_lane *lane = &board->lanes[rank];
+	struct kmpi_notice *notice = kmpi_board_notice(board, lane);
+
+	if (__atomic_load_n(&notice->step, __ATOMIC_ACQUIRE) != board->step) {
+		if (!kmpi_board_wait(schedule, board, rank, &notice->step, board->step))
+			return NULL;
+	} else if (!board->is_in_step) {
+		/* A rank that does not wait for this one may be well ahead. */
+		__builtin_prefetch(kmpi_lane_notice(lane, board->step + KMPI_BOARD_LOOK_AHEAD));
+	}
+	return notice;
+}
+
+static inline void kmpi_board_answer(struct kmpi_board *board)
+{
+	__atomic_store_n(&board->own->answered, board->step, __ATOMIC_RELEASE);
 	kmpi_board_wake_watchers(board);
 }
 
-static inline const struct kmpi_notice *kmpi_board_await(struct kmpi_schedule *schedule,
-							 struct kmpi_board *board, int rank)
+static inline bool kmpi_board_await_answer(struct kmpi_schedule *schedule, struct kmpi_board *board,
+					   int rank)
 {
-	const struct kmpi_notice *notice = kmpi_board_notice(board, &board->lanes[rank]);
-
-	if (__atomic_load_n(&notice->step, __ATOMIC_ACQUIRE) == board->step ||
-	    kmpi_board_wait(schedule, board, rank, &notice->step, board->step))
-		return notice;
-	return NULL;
+	return kmpi_board_wait(schedule, board, rank, &board->lanes[rank].answered, board->step);
 }
 
-static inline const char *kmpi_board_bytes(const struct kmpi_board *board, int rank,
-					   const struct kmpi_notice *notice)
+static inline char *kmpi_board_bytes(const struct kmpi_board *board, int rank,
+				     struct kmpi_notice *notice)
 {
 	if (notice->size <= sizeof(notice->bytes))
 		return notice->bytes;
@@ -132,6 +159,7 @@ static inline void kmpi_board_finish(struct kmpi_board *board, bool heard_from_a
 {
 	if (heard_from_all)
 		board->clear = board->step - 1;
+	board->is_in_step = heard_from_all && board->posted == board->step;
 	board->heads[board->step % KMPI_BOARD_NOTICES] = board->head;
 	__atomic_store_n(&board->own->finished, board->step++, __ATOMIC_RELEASE);
 	kmpi_board_wake_watchers(board);

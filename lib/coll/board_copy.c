@@ -6,6 +6,7 @@
 #define PIPELINE_BYTES (32 * KMPI_KIB)
 /* Between one rank and one other, a longer block is better off as a message. */
 #define MAX_BLOCK_BYTES (32 * KMPI_KIB)
+#define ALIGNED_BLOCK_BYTES 256
 #define IN_MESSAGE UINT32_MAX
 
 /* A notice with blocks of any size opens with one of these for each rank. */
@@ -91,24 +92,33 @@ void kmpi_board_gather(struct kmpi_schedule *schedule, struct kmpi_board *board,
 	finish_with_messages(schedule, board, is_root);
 }
 
-/* Fills the entries, if `notice` is given, and returns the size of the notice. */
+/* Makes room for a block at the end of a notice of `*size` bytes, if it belongs there. */
+static struct entry place_block(const struct kmpi_board *board, uint64_t block, uint64_t *size)
+{
+	uint64_t alignment = block >= ALIGNED_BLOCK_BYTES ? KMPI_CACHE_LINE : 1;
+	uint64_t offset = (*size + alignment - 1) & -alignment;
+
+	if (block > MAX_BLOCK_BYTES || offset + block > board->capacity)
+		return (struct entry){ 0, IN_MESSAGE };
+	*size = offset + block;
+	return (struct entry){ offset, block };
+}
+
+/* Fills the notice, if it is given, and returns its size. */
 static uint64_t lay_out_blocks(const struct kmpi_board *board, const struct kmpi_blocks *blocks,
 			       char *notice)
 {
 	uint64_t size = board->party->size * sizeof(struct entry);
 
-	for (int rank = 0; rank < board->party->size; rank++) {
+	for (int distance = 1; distance < board->party->size; distance++) {
+		int rank = kmpi_party_shifted(board->party, distance);
 		struct kmpi_data block = kmpi_block(blocks, rank);
-		bool fits = block.size <= MAX_BLOCK_BYTES && size + block.size <= board->capacity;
+		struct entry entry = place_block(board, block.size, &size);
 
-		if (rank == board->party->rank)
-			continue;
 		if (notice)
-			((struct entry *)notice)[rank] =
-				(struct entry){ size, fits ? block.size : IN_MESSAGE };
-		if (notice && fits)
-			kmpi_board_pack(&block, 0, notice + size, block.size);
-		size += fits ? block.size : 0;
+			((struct entry *)notice)[rank] = entry;
+		if (notice && entry.size != IN_MESSAGE)
+			kmpi_board_pack(&block, 0, notice + entry.offset, block.size);
 	}
 	return size;
 }
@@ -118,22 +128,27 @@ static void hand_out_blocks(struct kmpi_schedule *schedule, struct kmpi_board *b
 			    const struct kmpi_blocks *blocks)
 {
 	char *notice = kmpi_board_reserve(schedule, board, lay_out_blocks(board, blocks, NULL));
+	uint64_t size = board->party->size * sizeof(struct entry);
 
 	if (!notice)
 		return;
 	kmpi_board_post(board, lay_out_blocks(board, blocks, notice), false);
+	/* No send may wait here: its target may be sending too, with no receive posted yet. */
+	schedule->may_wait = false;
 	for (int distance = 1; distance < board->party->size; distance++) {
 		int rank = kmpi_party_shifted(board->party, distance);
+		struct kmpi_data block = kmpi_block(blocks, rank);
 
-		if (((const struct entry *)notice)[rank].size == IN_MESSAGE)
-			kmpi_schedule_send(schedule, board->party, rank, kmpi_block(blocks, rank));
+		if (place_block(board, block.size, &size).size == IN_MESSAGE)
+			kmpi_schedule_send(schedule, board->party, rank, block);
 	}
+	schedule->may_wait = true;
 }
 
 static void pick_up_block(struct kmpi_schedule *schedule, struct kmpi_board *board, int rank,
 			  struct kmpi_data block)
 {
-	const struct kmpi_notice *notice = kmpi_board_await(schedule, board, rank);
+	struct kmpi_notice *notice = kmpi_board_await(schedule, board, rank);
 	const char *bytes;
 	struct entry entry;
 
@@ -170,8 +185,8 @@ void kmpi_board_allgather(struct kmpi_schedule *schedule, struct kmpi_board *boa
 
 		if (!kmpi_board_post_data(schedule, board, own, offset, size, false))
 			return;
-		if (!call->in_place)
-			kmpi_board_read_data(schedule, board, party->rank, &place, offset);
+		if (!offset && !call->in_place)
+			kmpi_schedule_copy(schedule, place, *own);
 		for (int distance = 1; distance < party->size; distance++) {
 			int rank = kmpi_party_shifted(party, distance);
 			struct kmpi_data block = kmpi_block(&call->receive, rank);
@@ -209,7 +224,7 @@ static bool read_parts(struct kmpi_schedule *schedule, struct kmpi_board *board,
 
 	for (uint32_t i = 0; i < others; i++) {
 		int rank = kmpi_party_shifted(board->party, -(int)i - 1);
-		const struct kmpi_notice *notice = kmpi_board_await(schedule, board, rank);
+		struct kmpi_notice *notice = kmpi_board_await(schedule, board, rank);
 		struct kmpi_data block = kmpi_block(blocks, rank);
 		uint64_t size;
 

@@ -4,9 +4,11 @@
 
 #include <string.h>
 
-/* Reading this much more than its share costs a rank less than a second step does. */
+/* Reading this much more than its share costs a rank less than waiting for answers does. */
 #define EXTRA_BYTES (4 * KMPI_KIB)
 #define CROWDED_EXTRA_BYTES (32 * KMPI_KIB)
+/* From here on, answers save more in cache misses than their wait costs, even between two ranks. */
+#define SLICED_BYTES (8 * KMPI_KIB)
 /* Partial results of this size stay in the first-level cache. */
 #define BATCH_BYTES (4 * KMPI_KIB)
 #define PIPELINE_BYTES (32 * KMPI_KIB)
@@ -20,7 +22,7 @@ static void reduce_notices(struct kmpi_schedule *schedule, struct kmpi_board *bo
 	uint64_t batch = own.size;
 
 	for (int rank = 0; rank < party->size; rank++) {
-		const struct kmpi_notice *notice;
+		struct kmpi_notice *notice;
 
 		operands[rank] = own.in;
 		if (rank == party->rank)
@@ -64,8 +66,9 @@ static void reduce_in_one_step(struct kmpi_schedule *schedule, struct kmpi_board
 		kmpi_board_finish(board, gets_result);
 }
 
-void kmpi_board_reduce_parts(struct kmpi_schedule *schedule, struct kmpi_board *board,
-			     const struct kmpi_data *parts, char *out)
+/* Posts the other ranks' parts, and reduces this one's. Returns false on an error. */
+static bool reduce_own_part(struct kmpi_schedule *schedule, struct kmpi_board *board,
+			    const struct kmpi_data *parts, char *out)
 {
 	const struct kmpi_party *party = board->party;
 	const struct kmpi_blocks blocks = { .each = parts };
@@ -74,7 +77,7 @@ void kmpi_board_reduce_parts(struct kmpi_schedule *schedule, struct kmpi_board *
 	const struct kmpi_data *own = &parts[party->rank];
 
 	if (!room)
-		return;
+		return false;
 	for (int rank = 0; rank < party->size; room += parts[rank++].size) {
 		if (rank != party->rank)
 			kmpi_board_pack(&parts[rank], 0, room, parts[rank].size);
@@ -82,45 +85,79 @@ void kmpi_board_reduce_parts(struct kmpi_schedule *schedule, struct kmpi_board *
 	kmpi_board_post(board, size, false);
 	reduce_notices(schedule, board, (struct kmpi_vector){ own->base, out, own->size },
 		       kmpi_blocks_size(&blocks, party->rank));
-	if (!schedule->error)
+	return !schedule->error;
+}
+
+void kmpi_board_reduce_parts(struct kmpi_schedule *schedule, struct kmpi_board *board,
+			     const struct kmpi_data *parts, char *out)
+{
+	if (reduce_own_part(schedule, board, parts, out))
 		kmpi_board_finish(board, true);
 }
 
-/* Each rank works one slice out, and posts it for the others. */
-static void reduce_in_two_steps(struct kmpi_schedule *schedule, struct kmpi_board *board,
-				struct kmpi_vector vector, int root)
+/*
+ * A rank's slice of the result replaces its part in the next rank's notice: the cache lines that
+ * it has just read are the cheapest to write. NULL if that notice is too short.
+ */
+static char *place_of_answer(struct kmpi_board *board, int rank, uint64_t offset, uint64_t size)
+{
+	int host = rank + 1 < board->party->size ? rank + 1 : 0;
+	struct kmpi_notice *notice = kmpi_board_notice(board, &board->lanes[host]);
+
+	return offset + size <= notice->size ? kmpi_board_bytes(board, host, notice) + offset :
+					       NULL;
+}
+
+static void collect_slices(struct kmpi_schedule *schedule, struct kmpi_board *board,
+			   struct kmpi_vector vector, uint64_t slice)
+{
+	for (int distance = 1; distance < board->party->size; distance++) {
+		int rank = kmpi_party_shifted(board->party, distance);
+		uint64_t size = kmpi_part_size(vector.size, rank * slice, slice);
+		const char *answer = place_of_answer(board, rank, rank * slice, size);
+
+		if (size && answer && kmpi_board_await_answer(schedule, board, rank))
+			memcpy(vector.out + rank * slice, answer, size);
+	}
+}
+
+/* Each rank works one slice out, and answers with it. */
+static void reduce_in_slices(struct kmpi_schedule *schedule, struct kmpi_board *board,
+			     struct kmpi_vector vector, int root)
 {
 	const struct kmpi_party *party = board->party;
 	uint64_t element = schedule->reduction->element_size;
 	uint64_t slice = (vector.size / element + party->size - 1) / party->size * element;
+	uint64_t start = party->rank * slice, size = kmpi_part_size(vector.size, start, slice);
 	bool gets_result = root == KMPI_EVERYONE || root == party->rank;
 	struct kmpi_data *parts =
 		(void *)kmpi_schedule_scratch(schedule, party->size * sizeof(*parts));
-	char *own = gets_result ? vector.out + party->rank * slice :
-				  kmpi_schedule_scratch(schedule, slice);
-	const struct kmpi_data result = kmpi_bytes(vector.out, vector.size);
+	char *own = gets_result ? vector.out + start : kmpi_schedule_scratch(schedule, slice);
+	char *answer;
 
 	if (schedule->error)
 		return;
 	for (int rank = 0; rank < party->size; rank++)
 		parts[rank] = kmpi_bytes(vector.in + rank * slice,
 					 kmpi_part_size(vector.size, rank * slice, slice));
-	kmpi_board_reduce_parts(schedule, board, parts, own);
-	if (root != party->rank)
-		post_bytes(schedule, board, own, parts[party->rank].size);
-	for (int distance = 1; gets_result && distance < party->size; distance++) {
-		int rank = kmpi_party_shifted(party, distance);
-
-		kmpi_board_read_data(schedule, board, rank, &result, rank * slice);
-	}
+	if (!reduce_own_part(schedule, board, parts, own))
+		return;
+	answer = place_of_answer(board, party->rank, start, size);
+	if (answer && root != party->rank)
+		memcpy(answer, own, size);
+	kmpi_board_answer(board);
+	if (gets_result)
+		collect_slices(schedule, board, vector, slice);
 	if (!schedule->error)
-		kmpi_board_finish(board, gets_result);
+		kmpi_board_finish(board, true);
 }
 
 static bool suits_one_step(const struct kmpi_board *board, uint64_t size, int root)
 {
 	if (root != KMPI_EVERYONE && (board->is_crowded || board->party->size <= KMPI_FEW_RANKS))
 		return true;
+	if (!board->is_crowded && size >= SLICED_BYTES)
+		return false;
 	return (board->party->size - 2) * size <=
 	       (board->is_crowded ? CROWDED_EXTRA_BYTES : EXTRA_BYTES);
 }
@@ -141,8 +178,8 @@ bool kmpi_board_reduce(struct kmpi_schedule *schedule, struct kmpi_board *board,
 			reduce_in_one_step(schedule, board, kmpi_vector_part(vector, offset, piece),
 					   root);
 		else
-			reduce_in_two_steps(schedule, board,
-					    kmpi_vector_part(vector, offset, piece), root);
+			reduce_in_slices(schedule, board, kmpi_vector_part(vector, offset, piece),
+					 root);
 		schedule->scratch.mark = mark;
 	}
 	return true;
@@ -162,7 +199,7 @@ bool kmpi_board_scan(struct kmpi_schedule *schedule, struct kmpi_board *board,
 	if (party->rank < party->size - 1)
 		post_bytes(schedule, board, vector.in, vector.size);
 	for (int rank = 0; rank < party->rank; rank++) {
-		const struct kmpi_notice *notice = kmpi_board_await(schedule, board, rank);
+		struct kmpi_notice *notice = kmpi_board_await(schedule, board, rank);
 
 		if (!notice)
 			return true;

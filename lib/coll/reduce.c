@@ -131,7 +131,7 @@ static void allreduce_in_one_round(struct kmpi_schedule *schedule, const struct 
 {
 	char *all = kmpi_schedule_scratch(schedule, party->size * vector.size);
 	struct kmpi_blocks own = { .first = kmpi_bytes(vector.in, vector.size) };
-	const char *operands[KMPI_FEW_RANKS];
+	const char *operands[KMPI_FEW_RANKS] = { 0 };
 
 	kmpi_exchange_with_each(schedule, party, &own,
 				&(struct kmpi_blocks)KMPI_BYTES(all, vector.size));

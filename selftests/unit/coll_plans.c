@@ -223,7 +223,8 @@ TEST(long_allreduce_sends_about_twice_the_vector_from_any_rank)
 		struct trial trial = { ranks, NODE_EACH, KMPI_ALLREDUCE, 16384,
 				       .reduction = &composition };
 
-		ASSERT_TRUE(succeeds(&trial));
+		ASSERT_TRUE(succeeds(&trial))
+		TH_LOG("%d ranks", ranks);
 
 		for (int rank = 0; rank < ranks; rank++)
 			ASSERT_LT(trial.traffic.bytes_sent[rank],
