@@ -135,7 +135,7 @@ static void reduce_in_slices(struct kmpi_schedule *schedule, struct kmpi_board *
 	char *own = gets_result ? vector.out + start : kmpi_schedule_scratch(schedule, slice);
 	char *answer;
 
-	if (schedule->error)
+	if (!parts || !own)
 		return;
 	for (int rank = 0; rank < party->size; rank++)
 		parts[rank] = kmpi_bytes(vector.in + rank * slice,
