@@ -173,6 +173,8 @@ void kmpi_engine_cancel(struct kmpi_engine *engine, struct kmpi_work *work);
  */
 int kmpi_engine_send_now(struct kmpi_engine *engine, s32 rank, const struct kmpi_envelope *envelope,
 			 const struct kmpi_buffer *buffer);
+/* Whether an eager send to this valid rank lacks credit, or would queue behind earlier ones. */
+bool kmpi_engine_is_held_up(const struct kmpi_engine *engine, s32 rank, u64 size);
 
 /* Lets links transmit, closes those that failed, and tears down peers. It may sleep. */
 void kmpi_engine_flush(struct kmpi_engine *engine);

@@ -61,6 +61,15 @@ __always_inline int kmpi_engine_send_now(struct kmpi_engine *engine, s32 rank,
 	return 0;
 }
 
+bool kmpi_engine_is_held_up(const struct kmpi_engine *engine, s32 rank, u64 size)
+{
+	const struct kmpi_peer *peer = engine->peers[rank];
+
+	return peer && size <= kmpi_peer_eager_limit(peer) &&
+	       (!has_credit(peer, size) || !kmpi_list_is_empty(&peer->ordered) ||
+		!kmpi_list_is_empty(&peer->outbox) || peer->lacks_frames);
+}
+
 /* Returns a work that goes on with a copy, having completed `work`; or else `work` itself. */
 static struct kmpi_work *buffer_send(struct kmpi_work *work)
 {

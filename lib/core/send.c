@@ -44,12 +44,12 @@ static inline int send_now(struct kmpi_context *context, const struct send *send
 	return kmpi_engine_send_now(&context->engine, send->peer, &send->envelope, &send->buffer);
 }
 
-/* Credit comes in only through progress, which a rank that only sends never makes. */
+/* Credit and room come only through progress, which a rank that only sends never makes. */
 static int send_after_progress(struct kmpi_context *context, const struct send *send,
 			       bool is_blocking)
 {
-	if (send->buffer.size > context->settings.tunables.eager_limit ||
-	    kmpi_route_is_in_module(context, &context->routes[send->peer]))
+	if (kmpi_route_is_in_module(context, &context->routes[send->peer]) ||
+	    !kmpi_engine_is_held_up(&context->engine, send->peer, send->buffer.size))
 		return -EAGAIN;
 	kmpi_step(context, true);
 	return send_now(context, send, is_blocking);

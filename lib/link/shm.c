@@ -10,7 +10,8 @@
 #include "lib/core/route.h"
 #include "lib/link/shm_internal.h"
 
-#define EAGER_LIMIT KMPI_KIB(64)
+/* Between cores that share a cache, two plain copies beat one system call up to about here. */
+#define EAGER_LIMIT KMPI_KIB(256)
 #define POOL_BYTES ((size_t)KMPI_SHM_CHUNKS * KMPI_SHM_CHUNK_BYTES)
 /* Polling this few quiet rings costs less than their doorbells would. */
 #define ALWAYS_HOT 4
