@@ -38,6 +38,7 @@ int kmpi_call_init(struct kmpi_call *call, struct kmpi_net *net, int fd, int pee
 			       .card = &net->card,
 			       .ranks = context->job.size,
 			       .peer = peer },
+		.is_incoming = peer < 0,
 	};
 	error = kmpi_watch_add(&context->loop, &call->watch, peer < 0 ? EPOLLIN : EPOLLOUT);
 	if (error)

@@ -14,6 +14,7 @@ struct kmpi_call {
 	struct kmpi_handshake handshake;
 	struct kmpi_greeting heard;
 	size_t heard_bytes;
+	bool is_incoming;
 };
 
 /* Options for a socket that is in its handshake. Accepted sockets inherit a listener's. */

@@ -5,12 +5,18 @@
 #include "lib/link/tcp.h"
 #include "lib/link/tcp_socket.h"
 
+/*
+ * Fragments that cross on one connection would contend for its sockets' locks. So the answerer of
+ * a bulk link ranks it last, and sends on it only while it has no other.
+ */
 static int open_tcp(struct kmpi_call *call, struct kmpi_link_config *config)
 {
 	struct kmpi_context *context = call->net->context;
-	int fd = kmpi_call_take_socket(call, config->flags & KMPI_LINK_F_BULK);
+	bool is_bulk = config->flags & KMPI_LINK_F_BULK;
+	int fd = kmpi_call_take_socket(call, is_bulk);
 
-	config->priority = context->settings.tunables.tcp_priority;
+	config->priority =
+		is_bulk && call->is_incoming ? 0 : context->settings.tunables.tcp_priority;
 	if (!context->ring)
 		return kmpi_tcp_adopt(call->net->tcp, fd, config);
 	kmpi_socket_disown(fd);
@@ -39,6 +45,7 @@ const struct kmpi_link_kind kmpi_link_kinds[KMPI_KIND_COUNT] = {
 		.transport = KMPI_TRANSPORT_TCP,
 		.is_per_rail = true,
 		.is_bulk = true,
+		.is_one_way = true,
 		.is_wanted = wants_bulk,
 		.open = open_tcp,
 	},

@@ -87,6 +87,7 @@ static void answer_request(struct incoming *incoming)
 	if (!remote || request->kind >= KMPI_KIND_COUNT)
 		return;
 	place = kmpi_place_of(request->kind, incoming->door->interface, request->interface);
+	place.is_inbound = kmpi_link_kinds[place.kind].is_one_way;
 	reply.verdict = kmpi_remote_judge(remote, place, request);
 	if (reply.verdict == KMPI_VERDICT_ACCEPTED &&
 	    kmpi_remote_offer(remote, call, request->terms, &reply))

@@ -38,6 +38,7 @@ enum kmpi_link_kind_id {
 /* The place that a link fills. A peer needs one link in each place. */
 struct kmpi_place {
 	u8 kind;
+	bool is_inbound; /* of a one-way kind, and dialed by the peer */
 	u16 rail;
 };
 
@@ -86,6 +87,7 @@ struct kmpi_link_kind {
 	unsigned int transport;
 	bool is_per_rail;
 	bool is_bulk;
+	bool is_one_way; /* each end dials its own, and sends on that */
 	/* NULL, or whether this end should make such a link over this line, given a free place. */
 	bool (*is_wanted)(const struct kmpi_line *line);
 	/*
@@ -147,7 +149,7 @@ void kmpi_remote_explain_card(const struct kmpi_remote *remote, char *text, size
 
 static inline bool kmpi_place_equals(struct kmpi_place a, struct kmpi_place b)
 {
-	return a.kind == b.kind && a.rail == b.rail;
+	return a.kind == b.kind && a.is_inbound == b.is_inbound && a.rail == b.rail;
 }
 
 #define kmpi_for_each_line(line, remote)                             \

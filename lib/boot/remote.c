@@ -78,7 +78,8 @@ struct kmpi_place kmpi_place_of(u8 kind, u8 local_interface, u8 remote_interface
 {
 	u16 rail = kmpi_rail(local_interface, remote_interface);
 
-	return (struct kmpi_place){ kind, kmpi_link_kinds[kind].is_per_rail ? rail : 0 };
+	return (struct kmpi_place){ .kind = kind,
+				    .rail = kmpi_link_kinds[kind].is_per_rail ? rail : 0 };
 }
 
 static bool is_filled(const struct kmpi_remote *remote, struct kmpi_place place)
