@@ -130,7 +130,17 @@ void kmpi_net_event(struct kmpi_net *net, const struct kmpi_event *event)
 
 int kmpi_net_poll(struct kmpi_net *net)
 {
-	return kmpi_tcp_poll(net->tcp);
+	return kmpi_tcp_poll(net->tcp, net->context->waiting.sleeper);
+}
+
+void kmpi_net_prepare_sleep(struct kmpi_net *net)
+{
+	kmpi_tcp_rejoin_loop(net->tcp);
+}
+
+bool kmpi_net_is_backlogged(const struct kmpi_net *net)
+{
+	return kmpi_tcp_is_backlogged(net->tcp);
 }
 
 int kmpi_net_node(struct kmpi_net *net, int peer)

@@ -26,6 +26,10 @@ void kmpi_net_connect(struct kmpi_net *net, int peer);
 void kmpi_net_event(struct kmpi_net *net, const struct kmpi_event *event);
 /* Reads the embedded links, at every progress step. Returns 0 when nothing happened. */
 int kmpi_net_poll(struct kmpi_net *net);
+/* Comes before the last step ahead of a sleep on the loop. */
+void kmpi_net_prepare_sleep(struct kmpi_net *net);
+/* Whether so much waits for the network that a wait would spin for nothing. */
+bool kmpi_net_is_backlogged(const struct kmpi_net *net);
 
 /* From the peer's card: its context->node_name, and its host. */
 int kmpi_net_node(struct kmpi_net *net, int peer);

@@ -136,6 +136,8 @@ static enum kmpi_sleep sleep_level(const struct kmpi_context *context, bool is_a
 bool kmpi_prepare_sleep(struct kmpi_context *context, bool is_application, struct kmpi_nap *nap)
 {
 	kmpi_shm_set_sleep(context->shm, sleep_level(context, is_application));
+	if (context->net)
+		kmpi_net_prepare_sleep(context->net);
 	if (kmpi_step(context, is_application) || !kmpi_shm_is_asleep(context->shm) ||
 	    (context->ring && !kmpi_ring_prepare_sleep(context->ring))) {
 		kmpi_end_sleep(context);

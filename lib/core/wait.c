@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "lib/boot/net.h"
 #include "lib/core/cpu.h"
 #include "lib/core/owner.h"
 #include "lib/core/progress.h"
@@ -150,6 +151,7 @@ static void idle(struct kmpi_context *context, struct kmpi_waiter *waiter,
 	bool must_yield = context->is_crowded || context->waiting.spinning > 1;
 	u64 now;
 
+	patience->is_drowsy |= context->net && kmpi_net_is_backlogged(context->net);
 	if (!must_yield && ++patience->polls % POLLS_PER_CLOCK && !patience->is_drowsy) {
 		kmpi_cpu_relax();
 		kmpi_cpu_relax();
@@ -164,7 +166,7 @@ static void idle(struct kmpi_context *context, struct kmpi_waiter *waiter,
 		waiter->since_ns = now;
 		kmpi_list_append(&context->waiting.stalled, &waiter->stalled);
 	}
-	patience->is_drowsy = now - patience->since_ns >= context->waiting.spin_ns;
+	patience->is_drowsy |= now - patience->since_ns >= context->waiting.spin_ns;
 	if (patience->is_drowsy) {
 		doze(context, waiter, patience);
 		return;

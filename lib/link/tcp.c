@@ -2,8 +2,10 @@
 /*
  * The life of an embedded TCP link, and polling.
  *
- * Every socket is in the loop. Asking the loop costs a system call before the read, so the links
- * that spoke last are hot: they are read blindly, and the loop is asked only now and then.
+ * Asking the loop costs a system call before the read, so the lead link that spoke last is hot: it
+ * is read blindly, and the loop is asked only now and then. While it goes on speaking it even
+ * leaves the loop, which spares each packet the wake-up. Bulk links are never hot, since a blind
+ * read holds up the packets that are arriving.
  */
 #include <linux/sockios.h>
 #include <linux/tcp.h>
@@ -16,10 +18,13 @@
 #include "lib/link/tcp_state.h"
 
 /* Counted in polls, since reading the clock would cost more than it saves. */
-#define LEAD_HOT_POLLS 16384
-#define BULK_HOT_POLLS 1024
+#define HOT_POLLS 16384
+#define STREAK_TO_LEAVE_LOOP 64
 #define LOOP_BUSY_POLLS 512
 #define LOOP_IDLE_PERIOD 16
+
+/* This much takes far longer to drain than a sleeper takes to wake. */
+#define BACKLOG_BYTES KMPI_MIB(2)
 
 #define LINGER_MS 2000
 #define LINGER_STEP_MS 1
@@ -42,43 +47,61 @@ static void enlist(struct kmpi_tcp_link *connection, struct kmpi_list *list)
 
 static void watch_for(struct kmpi_tcp_link *connection, u32 events)
 {
-	int error;
+	struct kmpi_loop *loop = connection->tcp->loop;
+	int error = 0;
 
 	if (events == connection->events)
 		return;
-	error = kmpi_watch_change(connection->tcp->loop, &connection->watch, events);
+	if (!events)
+		kmpi_watch_remove(loop, &connection->watch);
+	else if (connection->events)
+		error = kmpi_watch_change(loop, &connection->watch, events);
+	else
+		error = kmpi_watch_add(loop, &connection->watch, events);
 	if (error)
 		kmpi_link_fail(connection->link, error);
 	connection->events = events;
+}
+
+static void need_loop(struct kmpi_tcp *tcp)
+{
+	tcp->loop_needed_at_poll = tcp->polls;
 }
 
 static bool receive(struct kmpi_tcp_link *connection)
 {
 	if (!kmpi_tcp_receive(connection))
 		return false;
-	connection->heard_at_poll = connection->tcp->polls;
 	if (unlikely(connection->unfed))
 		enlist(connection, &connection->tcp->busy);
+	if (connection->is_bulk || connection->link->peer->receives_open)
+		need_loop(connection->tcp);
 	return true;
 }
 
-static void make_hot(struct kmpi_tcp_link *connection)
+void kmpi_tcp_rejoin_loop(struct kmpi_tcp *tcp)
 {
-	struct kmpi_tcp *tcp = connection->tcp;
-	struct kmpi_tcp_link **slot =
-		&tcp->hot[!!(connection->link->config.flags & KMPI_LINK_F_BULK)];
+	tcp->hot_streak = 0;
+	if (tcp->hot && !tcp->hot->events)
+		watch_for(tcp->hot, EPOLLIN);
+}
 
-	if (*slot && *slot != connection)
-		tcp->loop_needed_at_poll = tcp->polls;
-	*slot = connection;
+static void make_hot(struct kmpi_tcp *tcp, struct kmpi_tcp_link *connection)
+{
+	if (tcp->hot && tcp->hot != connection) {
+		kmpi_tcp_rejoin_loop(tcp);
+		need_loop(tcp);
+	}
+	tcp->hot = connection;
+	tcp->hot_heard_at_poll = tcp->polls;
 }
 
 static void link_ready(struct kmpi_watch *watch, u32 events)
 {
 	struct kmpi_tcp_link *connection = container_of(watch, struct kmpi_tcp_link, watch);
 
-	if ((events & ~EPOLLOUT) && receive(connection))
-		make_hot(connection);
+	if ((events & ~EPOLLOUT) && receive(connection) && !connection->is_bulk)
+		make_hot(connection->tcp, connection);
 	if (events & EPOLLOUT) {
 		connection->is_full = false;
 		kmpi_link_wake(connection->link);
@@ -94,9 +117,12 @@ static void link_transmit(struct kmpi_link *link)
 		return;
 	if (kmpi_tcp_send(connection))
 		enlist(connection, &tcp->busy);
-	if (connection->is_full)
-		tcp->loop_needed_at_poll = tcp->polls;
-	watch_for(connection, connection->is_full ? EPOLLIN | EPOLLOUT : EPOLLIN);
+	if (link->bytes_in_flight)
+		tcp->streaming = connection;
+	if (connection->is_full || link->bytes_in_flight)
+		need_loop(tcp);
+	if (connection->is_full || connection->events)
+		watch_for(connection, connection->is_full ? EPOLLIN | EPOLLOUT : EPOLLIN);
 }
 
 /* Closing while the peer still sends would reset the connection, and lose what it has not taken. */
@@ -126,9 +152,10 @@ static void link_close(struct kmpi_link *link, int error)
 	struct kmpi_tcp_link *connection = link->transport;
 	struct kmpi_tcp *tcp = connection->tcp;
 
-	for (int i = 0; i < KMPI_TCP_HOT_LINKS; i++)
-		if (tcp->hot[i] == connection)
-			tcp->hot[i] = NULL;
+	if (tcp->hot == connection)
+		tcp->hot = NULL;
+	if (tcp->streaming == connection)
+		tcp->streaming = NULL;
 	tcp->link_count--;
 	kmpi_watch_remove(tcp->loop, &connection->watch);
 	if (error || has_drained(connection)) {
@@ -159,7 +186,8 @@ int kmpi_tcp_adopt(struct kmpi_tcp *tcp, int fd, const struct kmpi_link_config *
 	connection->tcp = tcp;
 	connection->watch = (struct kmpi_watch){ fd, link_ready };
 	connection->events = EPOLLIN;
-	connection->expects_large = config->flags & KMPI_LINK_F_BULK;
+	connection->is_bulk = config->flags & KMPI_LINK_F_BULK;
+	connection->expects_large = connection->is_bulk;
 	kmpi_list_init(&connection->list);
 	error = kmpi_watch_add(tcp->loop, &connection->watch, connection->events);
 	if (error)
@@ -190,11 +218,14 @@ static bool is_still_busy(struct kmpi_tcp_link *connection, u64 now_ns)
 	       connection->unfed;
 }
 
-static void reap_lingering(struct kmpi_tcp *tcp)
+/* Returns whether any link still lingers. */
+static bool reap_lingering(struct kmpi_tcp *tcp, bool is_out_of_time)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a destroyed link has left the list. */
 	kmpi_list_for_each(entry, &tcp->lingering)
-		if (has_drained(connection_of(entry)))
+		if (is_out_of_time || has_drained(connection_of(entry)))
 			destroy(connection_of(entry), 0);
+	return !kmpi_list_is_empty(&tcp->lingering);
 }
 
 static void tcp_expired(struct kmpi_timer *timer)
@@ -205,31 +236,46 @@ static void tcp_expired(struct kmpi_timer *timer)
 	kmpi_list_for_each(entry, &tcp->busy)
 		if (!is_still_busy(connection_of(entry), now_ns))
 			kmpi_list_remove(entry);
-	reap_lingering(tcp);
-	if (!kmpi_list_is_empty(&tcp->busy) || !kmpi_list_is_empty(&tcp->lingering))
+	if (reap_lingering(tcp, false) || !kmpi_list_is_empty(&tcp->busy))
 		kmpi_timer_start(tcp->loop, timer, KMPI_LIVENESS_PERIOD_MS * NSEC_PER_MSEC);
 }
 
-int kmpi_tcp_poll(struct kmpi_tcp *tcp)
+static bool poll_hot(struct kmpi_tcp *tcp, bool has_sleeper)
 {
-	static const u64 hot_polls[KMPI_TCP_HOT_LINKS] = { LEAD_HOT_POLLS, BULK_HOT_POLLS };
-	int done = 0;
+	if (!receive(tcp->hot)) {
+		if (tcp->polls - tcp->hot_heard_at_poll > HOT_POLLS)
+			make_hot(tcp, NULL);
+		return false;
+	}
+	tcp->hot_heard_at_poll = tcp->polls;
+	if (!has_sleeper && ++tcp->hot_streak >= STREAK_TO_LEAVE_LOOP &&
+	    tcp->hot->events == EPOLLIN) {
+		tcp->hot_streak = 0;
+		watch_for(tcp->hot, 0);
+	}
+	return true;
+}
+
+int kmpi_tcp_poll(struct kmpi_tcp *tcp, bool has_sleeper)
+{
+	int done;
 
 	if (!tcp->link_count)
 		return 0;
 	tcp->polls++;
-	for (int i = 0; i < KMPI_TCP_HOT_LINKS; i++) {
-		if (!tcp->hot[i])
-			continue;
-		if (receive(tcp->hot[i]))
-			done++;
-		else if (tcp->polls - tcp->hot[i]->heard_at_poll > hot_polls[i])
-			tcp->hot[i] = NULL;
-	}
+	done = tcp->hot && poll_hot(tcp, has_sleeper);
 	if (tcp->polls % LOOP_IDLE_PERIOD == 0 ||
 	    (!done && tcp->polls - tcp->loop_needed_at_poll < LOOP_BUSY_POLLS))
 		done += kmpi_loop_poll(tcp->loop);
 	return done;
+}
+
+bool kmpi_tcp_is_backlogged(const struct kmpi_tcp *tcp)
+{
+	const struct kmpi_link *link = tcp->streaming ? tcp->streaming->link : NULL;
+
+	return link && !link->peer->receives_open &&
+	       link->bytes_in_flight + link->peer->stream_bytes >= BACKLOG_BYTES;
 }
 
 struct kmpi_tcp *kmpi_tcp_create(struct kmpi_engine *engine, struct kmpi_loop *loop)
@@ -249,13 +295,8 @@ struct kmpi_tcp *kmpi_tcp_create(struct kmpi_engine *engine, struct kmpi_loop *l
 void kmpi_tcp_destroy(struct kmpi_tcp *tcp)
 {
 	kmpi_timer_stop(&tcp->timer);
-	reap_lingering(tcp);
-	for (int ms = 0; ms < LINGER_MS && !kmpi_list_is_empty(&tcp->lingering);
-	     ms += LINGER_STEP_MS) {
+	for (int ms = 0; reap_lingering(tcp, ms >= LINGER_MS); ms += LINGER_STEP_MS)
 		poll(NULL, 0, LINGER_STEP_MS);
-		reap_lingering(tcp);
-	}
-	kmpi_list_for_each(entry, &tcp->lingering)
-		destroy(connection_of(entry), 0);
+	kmpi_splicer_exit(&tcp->splicer);
 	free(tcp);
 }

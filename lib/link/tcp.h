@@ -16,6 +16,10 @@ void kmpi_tcp_destroy(struct kmpi_tcp *tcp);
 /* Makes a link of a connected, authenticated socket, which is closed on failure. */
 int kmpi_tcp_adopt(struct kmpi_tcp *tcp, int fd, const struct kmpi_link_config *config);
 /* Reads what has come, sooner than the loop alone would. Returns 0 when nothing happened. */
-int kmpi_tcp_poll(struct kmpi_tcp *tcp);
+int kmpi_tcp_poll(struct kmpi_tcp *tcp, bool has_sleeper);
+/* Polling may take a link out of the loop, so this comes before any sleep on the loop. */
+void kmpi_tcp_rejoin_loop(struct kmpi_tcp *tcp);
+/* Whether so much waits for the network that a wait would spin for nothing. */
+bool kmpi_tcp_is_backlogged(const struct kmpi_tcp *tcp);
 
 #endif

@@ -1,14 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
- * Writes a link's frames, a burst in one system call. Headers and small or scattered payloads are
- * staged; the rest goes from where it lies. After a short write the burst is simply built again.
+ * Writes a link's frames, a burst at a time. Large frames are spliced. In a burst that is copied,
+ * headers and small or scattered payloads are staged first, and the rest goes from where it lies.
+ * After a short write the burst is simply built again.
  */
-#include <sys/socket.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 
+#include "lib/link/tcp_socket.h"
 #include "lib/link/tcp_state.h"
 
 /* Below this, a copy costs less than one more piece for the kernel to walk. */
 #define DIRECT_BYTES 1024
+/* A smaller burst, or one of smaller frames on average, is copied sooner than its pages are lent. */
+#define SPLICED_BURST_BYTES KMPI_KIB(96)
+#define SPLICED_FRAME_BYTES 2048
 #define BURST_BYTES KMPI_KIB(256)
 #define MAX_PIECES 256
 
@@ -16,6 +22,7 @@ struct burst {
 	u8 *stage;
 	size_t staged;
 	size_t bytes;
+	bool is_spliced;
 	int count;
 	struct iovec pieces[MAX_PIECES];
 };
@@ -29,7 +36,7 @@ static u64 frame_bytes(const struct kmpi_frame *frame)
 static void take_frames(struct kmpi_tcp_link *connection)
 {
 	struct kmpi_link *link = connection->link;
-	u64 limit = link->config.flags & KMPI_LINK_F_BULK ? DIRECT_BYTES : BURST_BYTES;
+	u64 limit = connection->is_bulk ? DIRECT_BYTES : BURST_BYTES;
 
 	while (connection->frame_count < KMPI_TCP_MAX_FRAMES && connection->unwritten < limit) {
 		struct kmpi_frame *frame = kmpi_link_next(link);
@@ -108,27 +115,107 @@ static bool add_frame(struct burst *burst, struct kmpi_frame *frame, u64 skip)
 			 frame->offset + kmpi_header_payload(&frame->header));
 }
 
-static void build(struct burst *burst, const struct kmpi_tcp_link *connection)
+/* A counted frame stays as it is, header and all, until the peer has acked it or fenced the link. */
+static bool is_stable(const struct kmpi_frame *frame)
+{
+	return frame->header.type >= KMPI_FRAME_DATA &&
+	       (frame->payload.local || !frame->payload.layout);
+}
+
+static bool is_worth_splicing(const struct kmpi_tcp_link *connection, u64 bytes, u64 frames)
+{
+	u64 least = max(connection->tcp->engine->tunables.splice_threshold, SPLICED_BURST_BYTES);
+
+	return bytes >= least && bytes >= frames * SPLICED_FRAME_BYTES;
+}
+
+static void start_burst(struct burst *burst, const struct kmpi_tcp_link *connection)
 {
 	burst->stage = connection->tcp->send_stage;
 	burst->staged = 0;
 	burst->bytes = 0;
+	burst->is_spliced = false;
 	burst->count = 0;
-	for (u32 i = 0; i < connection->frame_count; i++)
-		if (!add_frame(burst, connection->frames[i], i ? 0 : connection->written))
-			return;
 }
 
-static ssize_t write_burst(int fd, struct burst *burst)
+static void add_stable_frame(struct burst *burst, struct kmpi_frame *frame, u64 skip)
+{
+	u64 header_size = kmpi_header_size(&frame->header);
+	u64 done = skip - min(skip, header_size), left = kmpi_header_payload(&frame->header) - done;
+	void *bytes;
+
+	if (skip < header_size)
+		add_piece(burst, (u8 *)&frame->header + skip, header_size - skip);
+	if (left) {
+		find_run(&frame->payload, frame->offset + done, left, &bytes);
+		add_piece(burst, bytes, left);
+	}
+}
+
+/* Puts the first frames in the pipe. Returns false if they are to be copied. */
+static bool build_spliced(struct burst *burst, const struct kmpi_tcp_link *connection)
+{
+	u32 count = 0;
+
+	if (!is_worth_splicing(connection, connection->written + connection->unwritten, 1))
+		return false;
+	start_burst(burst, connection);
+	for (; count < min_t(u32, connection->frame_count, MAX_PIECES / 2) &&
+	       is_stable(connection->frames[count]);
+	     count++)
+		add_stable_frame(burst, connection->frames[count], count ? 0 : connection->written);
+	if (!count || !is_worth_splicing(connection, connection->written + burst->bytes, count))
+		return false;
+	burst->bytes = kmpi_splicer_fill(&connection->tcp->splicer, burst->pieces, burst->count);
+	burst->is_spliced = true;
+	return burst->bytes;
+}
+
+static void build_copied(struct burst *burst, const struct kmpi_tcp_link *connection)
+{
+	start_burst(burst, connection);
+	for (u32 i = 0; i < connection->frame_count; i++) {
+		struct kmpi_frame *frame = connection->frames[i];
+
+		if (i && is_stable(frame) && is_worth_splicing(connection, frame_bytes(frame), 1))
+			return;
+		if (!add_frame(burst, frame, i ? 0 : connection->written))
+			return;
+	}
+}
+
+static ssize_t write_burst(struct kmpi_tcp_link *connection, struct burst *burst)
 {
 	struct msghdr message = { .msg_iov = burst->pieces, .msg_iovlen = burst->count };
+	int fd = connection->watch.fd;
 
+	if (burst->is_spliced)
+		return kmpi_splicer_send(&connection->tcp->splicer, fd, burst->bytes);
 	if (burst->count == 1)
 		return send(fd, burst->pieces[0].iov_base, burst->bytes, MSG_NOSIGNAL);
 	return sendmsg(fd, &message, MSG_NOSIGNAL);
 }
 
-static void report_written(struct kmpi_tcp_link *connection, u64 bytes)
+/* A burst's tail waits for the next burst. With MSG_MORE, any ack would push it out alone. */
+static void set_cork(struct kmpi_tcp_link *connection, bool is_corked)
+{
+	if (is_corked != connection->is_corked)
+		kmpi_socket_set(connection->watch.fd, IPPROTO_TCP, TCP_CORK, is_corked);
+	connection->is_corked = is_corked;
+}
+
+static void count_payload(struct kmpi_tcp_link *connection, const struct kmpi_frame *frame,
+			  bool is_spliced)
+{
+	struct kmpi_stats *stats = &connection->tcp->engine->stats;
+
+	if (is_spliced && frame->work)
+		stats->bytes_spliced += kmpi_header_payload(&frame->header);
+	else
+		stats->bytes_copied += kmpi_header_payload(&frame->header);
+}
+
+static void report_written(struct kmpi_tcp_link *connection, u64 bytes, bool is_spliced)
 {
 	struct kmpi_frame **frames = connection->frames;
 	u32 done = 0;
@@ -137,8 +224,7 @@ static void report_written(struct kmpi_tcp_link *connection, u64 bytes)
 	connection->written += bytes;
 	while (done < connection->frame_count && connection->written >= frame_bytes(frames[done])) {
 		connection->written -= frame_bytes(frames[done]);
-		connection->tcp->engine->stats.bytes_copied +=
-			kmpi_header_payload(&frames[done]->header);
+		count_payload(connection, frames[done], is_spliced);
 		kmpi_link_sent(connection->link, frames[done++]);
 	}
 	connection->frame_count -= done;
@@ -170,18 +256,22 @@ bool kmpi_tcp_send(struct kmpi_tcp_link *connection)
 	do {
 		ssize_t written;
 
-		build(&burst, connection);
-		written = write_burst(connection->watch.fd, &burst);
+		if (!build_spliced(&burst, connection))
+			build_copied(&burst, connection);
+		if (burst.bytes < connection->unwritten)
+			set_cork(connection, true);
+		written = write_burst(connection, &burst);
 		if (written < 0) {
 			note_error(connection, errno);
 			break;
 		}
-		report_written(connection, written);
+		report_written(connection, written, burst.is_spliced);
 		if ((size_t)written < burst.bytes) {
 			connection->is_full = true;
 			break;
 		}
 		take_frames(connection);
 	} while (connection->frame_count);
+	set_cork(connection, false);
 	return true;
 }

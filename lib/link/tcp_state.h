@@ -5,17 +5,18 @@
 
 #include "kmod/engine/liveness.h"
 #include "lib/link/tcp.h"
+#include "lib/link/tcp_splice.h"
 
-#define KMPI_TCP_STAGE_BYTES KMPI_KIB(64)
+/* Payloads tend to be powers of two, and their headers should fit as well. */
+#define KMPI_TCP_STAGE_BYTES KMPI_KIB(65)
 #define KMPI_TCP_MAX_FRAMES 256
-#define KMPI_TCP_HOT_LINKS 2
 
 struct kmpi_tcp_link {
 	struct kmpi_tcp *tcp;
 	struct kmpi_link *link; /* NULL once closed */
 	struct kmpi_watch watch;
-	u32 events; /* that the loop watches for */
-	u64 heard_at_poll;
+	bool is_bulk;
+	u32 events; /* that the loop watches for; 0 while it is out of the loop */
 
 	/* Receiving */
 	bool expects_large;
@@ -25,6 +26,7 @@ struct kmpi_tcp_link {
 	/* Sending */
 	bool is_full;
 	bool is_broken;
+	bool is_corked;
 	u32 frame_count;
 	u64 written; /* of the first frame */
 	u64 unwritten; /* of all frames */
@@ -39,11 +41,14 @@ struct kmpi_tcp {
 	struct kmpi_loop *loop;
 	u32 link_count;
 	u64 polls;
-	u64 loop_needed_at_poll;
-	struct kmpi_tcp_link *hot[KMPI_TCP_HOT_LINKS];
+	u64 loop_needed_at_poll, hot_heard_at_poll;
+	struct kmpi_tcp_link *hot;
+	u32 hot_streak; /* reads that it has answered, while nobody slept */
+	struct kmpi_tcp_link *streaming; /* the link that wrote a fragment last */
 	struct kmpi_list busy; /* links that the timer visits */
 	struct kmpi_list lingering;
 	struct kmpi_timer timer;
+	struct kmpi_splicer splicer;
 	/* No byte stays here between calls, so all links share them. */
 	u8 send_stage[KMPI_TCP_STAGE_BYTES];
 	u8 receive_stage[KMPI_TCP_STAGE_BYTES];
