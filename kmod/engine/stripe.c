@@ -1,8 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* Sharing fragments among rails by their measured speed. */
+/*
+ * Sharing fragments among rails by their measured speed: the bytes that a rail has had acked, over
+ * the time for which it had any in flight. A rail is trusted with at most twice those bytes, so
+ * one that looks fast at first, such as a shaper's burst makes it, cannot hold up a message.
+ */
 #include "internal.h"
 
-#define SAMPLE_NS (20 * NSEC_PER_MSEC)
+/* The sample is halved when it spans this long. */
+#define SAMPLE_NS (200 * NSEC_PER_MSEC)
+/* A rail that was idle for this long is measured anew, or one bad moment would shut it out. */
+#define STALE_NS (250 * NSEC_PER_MSEC)
 #define FRAGMENTS_PER_SECOND 128
 #define FIRST_RATE KMPI_MIB(1)
 #define FARTHEST_BYTES (1ULL << 40)
@@ -42,49 +49,53 @@ static bool would_be_late(const struct kmpi_link *link, u32 size)
 	return other_is_sooner && own_us > time_us(bytes, rate);
 }
 
+static bool is_stale(const struct kmpi_link *link)
+{
+	return !link->bytes_in_flight && kmpi_clock_ns() - link->sample_start_ns > STALE_NS;
+}
+
 u32 kmpi_stripe_size(const struct kmpi_link *link)
 {
 	const struct kmpi_tunables *tunables = &link->peer->engine->tunables;
-	u64 size = link->rate / FRAGMENTS_PER_SECOND;
+	u64 least = min_t(u64, tunables->min_fragment, tunables->max_fragment);
+	u64 size = min_t(u64, link->rate / FRAGMENTS_PER_SECOND, link->sample_bytes);
 
 	if (!is_striped(link))
 		return tunables->max_fragment;
+	if (is_stale(link))
+		return least;
+	if (link->bytes_in_flight > 2 * link->sample_bytes)
+		return 0;
 	size = min_t(u64, size, link->peer->stream_bytes / link->peer->bulk_links);
-	size = min_t(u64, max_t(u64, size, tunables->min_fragment), tunables->max_fragment);
-	/* A rail of unknown speed gets just enough to be measured. */
-	if (!link->rate)
-		return link->bytes_in_flight < 4 * size ? size : 0;
+	size = min_t(u64, max_t(u64, size, least), tunables->max_fragment);
 	return would_be_late(link, size) ? 0 : size;
 }
 
 void kmpi_stripe_sent(struct kmpi_link *link, u32 bytes)
 {
-	if (is_striped(link) && !link->sample_start_ns)
+	if (is_stale(link)) {
+		link->sample_ns = 0;
+		link->sample_bytes = 0;
+	}
+	if (!link->bytes_in_flight)
 		link->sample_start_ns = kmpi_clock_ns();
 	link->bytes_in_flight += bytes;
 }
 
-/* Only time with fragments in flight counts, or an idle rail would seem slow. */
-static void sample_rate(struct kmpi_link *link, u32 bytes)
-{
-	u64 now = kmpi_clock_ns(), rate;
-
-	link->sample_ns += now - link->sample_start_ns;
-	link->sample_bytes += bytes;
-	link->sample_start_ns = link->bytes_in_flight ? now : 0;
-	if (link->sample_ns < SAMPLE_NS && link->rate)
-		return;
-	rate = div64_u64(link->sample_bytes * 1000000, link->sample_ns / NSEC_PER_USEC + 1) + 1;
-	link->rate = link->rate ? (3 * link->rate + rate) / 4 + 1 : rate;
-	link->sample_ns = 0;
-	link->sample_bytes = 0;
-}
-
 void kmpi_stripe_acked(struct kmpi_link *link, u32 bytes)
 {
+	u64 now = kmpi_clock_ns();
+
 	link->bytes_in_flight -= bytes;
-	if (link->sample_start_ns)
-		sample_rate(link, bytes);
+	link->sample_ns += now - link->sample_start_ns;
+	link->sample_bytes += bytes;
+	link->sample_start_ns = now;
+	link->rate = div64_u64(min_t(u64, link->sample_bytes, FARTHEST_BYTES) * 1000000,
+			       div64_u64(link->sample_ns, NSEC_PER_USEC) + 1);
+	if (link->sample_ns >= SAMPLE_NS && link->sample_bytes >= link->bytes_in_flight) {
+		link->sample_ns /= 2;
+		link->sample_bytes /= 2;
+	}
 	if (is_striped(link) && !kmpi_list_is_empty(&link->peer->streams))
 		kmpi_peer_touch(link->peer);
 }

@@ -196,21 +196,22 @@ static double stream_for(double seconds)
 	static char buffers[2][STREAM_BYTES];
 	struct kmpi_request *requests[2];
 	double start = now(), bytes = 0;
-	int open = 2, empty = 0;
+	uint64_t sent[2] = { STREAM_BYTES, STREAM_BYTES };
+	int open = 2;
 
 	for (int i = 0; i < 2; i++)
 		requests[i] = start_one_way(buffers[i], STREAM_BYTES);
 	for (int i = 0; open; i = !i) {
 		bool is_over = now() - start > seconds;
-		uint64_t size = finish(requests[i]).size;
+		uint64_t received = finish(requests[i]).size, size = rank ? received : sent[i];
 
 		bytes += (double)size;
-		if (rank ? !size : empty == 2) {
+		if (!size) {
 			open--;
 			continue;
 		}
-		empty += !rank && is_over;
-		requests[i] = start_one_way(buffers[i], !rank && is_over ? 0 : STREAM_BYTES);
+		sent[i] = !rank && is_over ? 0 : STREAM_BYTES;
+		requests[i] = start_one_way(buffers[i], sent[i]);
 	}
 	agree(true);
 	return bytes / (now() - start);
