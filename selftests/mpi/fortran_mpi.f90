@@ -58,6 +58,16 @@ contains
     call MPI_Comm_free_keyval(keyval, error)
   end subroutine
 
+  subroutine sizes_follow_kinds()
+    double precision :: vector(3)
+    integer :: size
+
+    call MPI_Sizeof(vector, size, error)
+    call check(size == 8, "the size of a vector's element")
+    call MPI_Sizeof(1, size, error)
+    call check(size == 4, "the size of a scalar")
+  end subroutine
+
   subroutine query(state, status, result)
     integer(MPI_ADDRESS_KIND) :: state
     integer :: status(MPI_STATUS_SIZE), result
@@ -92,6 +102,7 @@ program fortran_mpi
   call bottom_reaches_addresses()
   call each_peer_has_its_type()
   call attributes_keep_their_width()
+  call sizes_follow_kinds()
   call generalised_request_calls_back()
   call MPI_Finalize(error)
 end program

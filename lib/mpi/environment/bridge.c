@@ -55,6 +55,16 @@ int kmpi_mpi_bridge_set(const struct kmpi_mpi_bridge_family *family, MPI_Fint ha
 	return finish(object, error, family->set_call);
 }
 
+/* In MPICH's ABI, a predefined key is odd in C, and in Fortran the even number after that. */
+static int key_in_c(int keyval)
+{
+#ifndef MPI_ABI_VERSION
+	if (keyval >> 30 == 1)
+		return (keyval - 1) | 1;
+#endif
+	return keyval;
+}
+
 int kmpi_mpi_bridge_get(const struct kmpi_mpi_bridge_family *family, MPI_Fint handle, int keyval,
 			intptr_t *value, int *found)
 {
@@ -62,6 +72,7 @@ int kmpi_mpi_bridge_get(const struct kmpi_mpi_bridge_family *family, MPI_Fint ha
 	int error = check(family, object);
 
 	if (!error)
-		error = kmpi_mpi_attribute_get(object, keyval, family->language, value, found);
+		error = kmpi_mpi_attribute_get(object, key_in_c(keyval), family->language, value,
+					       found);
 	return finish(object, error, family->get_call);
 }

@@ -17,6 +17,22 @@ int MPIR_Dup_fn(MPI_Comm comm, int keyval, void *extra_state, void *value, void 
 	*flag = true;
 	return MPI_SUCCESS;
 }
+
+/*
+ * MPICH's C++ library binds these as it loads, even for a program that uses only the C API. They
+ * would make the callbacks of an MPI:: object run with C++ arguments.
+ */
+static void refuse_cxx_callback(void)
+{
+	kmpi_mpi_abort(
+		MPI_ERR_UNSUPPORTED_OPERATION,
+		"operations, error handlers and attribute keys of the MPI:: classes are not supported: create them with the C API");
+}
+
+__attribute__((
+	visibility("default"),
+	alias("refuse_cxx_callback"))) __typeof__(refuse_cxx_callback) MPII_Errhandler_set_cxx,
+	MPII_Keyval_set_proxy, MPII_Op_set_cxx;
 #endif
 
 /* Buffers on a GPU are not supported, and libraries ask before they pass one. */

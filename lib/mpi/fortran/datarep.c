@@ -22,12 +22,18 @@ void mpi_conversion_fn_null_(void)
 }
 
 void mpi_conversion_fn_null_c_(void) __attribute__((alias("mpi_conversion_fn_null_")));
+/* Where MPICH's mpi_f08 has them. */
+void f08_null(void) __asm__("__mpi_f08_callbacks_MOD_mpi_conversion_fn_null")
+	__attribute__((alias("mpi_conversion_fn_null_")));
+void f08_null_c(void) __asm__("__mpi_f08_callbacks_MOD_mpi_conversion_fn_null_c")
+	__attribute__((alias("mpi_conversion_fn_null_")));
 #pragma GCC visibility pop
 
 /* A program has an address of its own for each name that it uses. */
 static bool is_null(const void *procedure)
 {
-	return procedure == mpi_conversion_fn_null_ || procedure == mpi_conversion_fn_null_c_;
+	return procedure == mpi_conversion_fn_null_ || procedure == mpi_conversion_fn_null_c_ ||
+	       procedure == f08_null || procedure == f08_null_c;
 }
 
 static int convert(conversion *procedure, MPI_Aint state, void *user_buffer, MPI_Datatype type,

@@ -27,15 +27,6 @@ void mpi_f_sync_reg_(void *buffer)
 void mpi_f_sync_reg_f08ts_(void *buffer) __attribute__((alias("mpi_f_sync_reg_")));
 #pragma GCC visibility pop
 
-void *kmpi_fortran_f08_buffer(void *buffer)
-{
-	if (buffer == &MPIR_F08_MPI_BOTTOM)
-		return MPI_BOTTOM;
-	if (buffer == &MPIR_F08_MPI_IN_PLACE)
-		return MPI_IN_PLACE;
-	return buffer == &f08_automatic ? MPI_BUFFER_AUTOMATIC : buffer;
-}
-
 int *kmpi_fortran_weight(int *weights)
 {
 	if (weights == &mpifcmb5_ || weights == &f08_unweighted)

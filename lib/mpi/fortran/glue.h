@@ -46,6 +46,25 @@ static inline void *kmpi_fortran_buffer(void *buffer)
 	return buffer == &mpifcmba_ ? MPI_BUFFER_AUTOMATIC : buffer;
 }
 
+static inline void *kmpi_fortran_f08_buffer(void *buffer)
+{
+	if (buffer == &MPIR_F08_MPI_BOTTOM)
+		return MPI_BOTTOM;
+	if (buffer == &MPIR_F08_MPI_IN_PLACE)
+		return MPI_IN_PLACE;
+	return buffer == &f08_automatic ? MPI_BUFFER_AUTOMATIC : buffer;
+}
+
+static inline struct kmpi_fortran_section
+kmpi_fortran_section(const struct kmpi_fortran_array *array)
+{
+	return (struct kmpi_fortran_section){
+		.base = kmpi_fortran_f08_buffer(array->base),
+		.strided = kmpi_fortran_array_is_contiguous(array) ? NULL : array,
+		.type = MPI_DATATYPE_NULL,
+	};
+}
+
 static inline MPI_Status *kmpi_fortran_status(void *status)
 {
 	if (status == &mpipriv1_.status_ignore || status == mpipriv2_ ||
@@ -55,7 +74,6 @@ static inline MPI_Status *kmpi_fortran_status(void *status)
 	return status;
 }
 
-void *kmpi_fortran_f08_buffer(void *buffer);
 int *kmpi_fortran_weight(int *weights);
 
 /* The lengths of the collectives' arrays of types. They are 0 if the communicator is bad. */

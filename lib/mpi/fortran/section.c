@@ -29,27 +29,18 @@ static ptrdiff_t elements(const struct kmpi_fortran_array *array, int dimensions
 	return count;
 }
 
-static bool is_contiguous(const struct kmpi_fortran_array *array)
+bool kmpi_fortran_array_has_gaps(const struct kmpi_fortran_array *array)
 {
 	ptrdiff_t size = (ptrdiff_t)array->element_size;
 	bool has_gaps = false;
 
 	for (int i = 0; i < array->rank; i++) {
 		if (extent(array, i) <= 0)
-			return true;
+			return false;
 		has_gaps |= extent(array, i) > 1 && stride(array, i) != size;
 		size *= extent(array, i);
 	}
-	return !has_gaps || !size;
-}
-
-struct kmpi_fortran_section kmpi_fortran_section(const struct kmpi_fortran_array *array)
-{
-	return (struct kmpi_fortran_section){
-		.base = kmpi_fortran_f08_buffer(array->base),
-		.strided = is_contiguous(array) ? NULL : array,
-		.type = MPI_DATATYPE_NULL,
-	};
+	return has_gaps && size;
 }
 
 static void copy_elements(const struct kmpi_fortran_array *array, char *packed, bool unpacks)

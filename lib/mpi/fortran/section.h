@@ -30,7 +30,18 @@ struct kmpi_fortran_section {
 	MPI_Datatype type;
 };
 
-struct kmpi_fortran_section kmpi_fortran_section(const struct kmpi_fortran_array *array);
+__attribute__((pure)) bool kmpi_fortran_array_has_gaps(const struct kmpi_fortran_array *array);
+
+/* Most buffers are scalars or plain vectors. */
+static inline bool kmpi_fortran_array_is_contiguous(const struct kmpi_fortran_array *array)
+{
+	if (__builtin_expect(!array->rank ||
+				     (array->rank == 1 && array->dimensions[0].stride == 1 &&
+				      (size_t)array->span == array->element_size),
+			     1))
+		return true;
+	return !kmpi_fortran_array_has_gaps(array);
+}
 
 /* Of these three, one is called for a strided section. They return a code that they have raised. */
 

@@ -115,6 +115,7 @@ def fortran_constants(abi: str) -> list[Constant]:
         value -= (value >= 1 << 31) << 32
         value -= name.startswith("MPI_MAX_") and name != "MPI_MAX_INFO_VAL"
         value += name in ("MPI_SOURCE", "MPI_TAG", "MPI_ERROR")
+        value += item.c_type == "int" and value >> 30 == 1  # MPICH's predefined attribute keys
         constants.append(Constant(name, item.c_type, str(value)))
     values = {item.name: item.value for item in constants}
     # The removed constructors still exist in Fortran, and give their successors' combiners.
