@@ -253,6 +253,17 @@ static void fortran_kinds_are_predefined(void)
 	CHECK_CLASS(MPI_Type_create_f90_integer(39, &first), MPI_ERR_ARG);
 }
 
+static void synonyms_have_their_older_name(void)
+{
+	char name[MPI_MAX_OBJECT_NAME];
+	int length;
+
+	CHECK_OK(MPI_Type_get_name(MPI_LONG_LONG, name, &length));
+	CHECK_STR(name, "MPI_LONG_LONG_INT");
+	CHECK_OK(MPI_Type_get_name(MPI_C_FLOAT_COMPLEX, name, &length));
+	CHECK_STR(name, "MPI_C_COMPLEX");
+}
+
 static void bad_arguments_are_refused(void)
 {
 	int values[2] = { 0 }, position = 0;
@@ -286,6 +297,7 @@ int main(int argc, char **argv)
 	external32_is_big_endian_and_unpadded();
 	external32_round_trips();
 	fortran_kinds_are_predefined();
+	synonyms_have_their_older_name();
 	bad_arguments_are_refused();
 	return MPI_Finalize();
 }
