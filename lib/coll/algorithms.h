@@ -16,6 +16,17 @@
 #define KMPI_FEW_RANKS 4
 /* How many partners a rank has messages in flight with, when it talks to all. */
 #define KMPI_PARTNERS_AT_ONCE 32
+/* Up to here a block costs less than the message that carries it. */
+#define KMPI_SHORT_BYTES (2 * KMPI_KIB)
+
+/*
+ * Whether short blocks should go straight to or from one rank. Within a node a message is cheap,
+ * while each further round can cost every rank a turn on a shared processor.
+ */
+static inline bool kmpi_suits_star(const struct kmpi_party *party, uint64_t block)
+{
+	return party->is_local && party->size <= KMPI_PARTNERS_AT_ONCE && block <= KMPI_SHORT_BYTES;
+}
 
 /* A piece of a reduction, in plain memory. `out` may be `in`, and is NULL without a result. */
 struct kmpi_vector {
@@ -95,6 +106,9 @@ void kmpi_team_allgather(struct kmpi_schedule *schedule, const struct kmpi_coll 
 void kmpi_barrier(struct kmpi_schedule *schedule, struct kmpi_party *party);
 void kmpi_bcast(struct kmpi_schedule *schedule, struct kmpi_party *party, struct kmpi_data data,
 		int root);
+/* Always by messages. */
+void kmpi_bcast_by_tree(struct kmpi_schedule *schedule, const struct kmpi_party *party,
+			struct kmpi_data data, int root, int radix);
 
 /* gather.c */
 void kmpi_gather(struct kmpi_schedule *schedule, struct kmpi_party *party,

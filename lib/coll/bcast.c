@@ -55,8 +55,8 @@ void kmpi_barrier(struct kmpi_schedule *schedule, struct kmpi_party *party)
 		disseminate(schedule, party);
 }
 
-static void bcast_by_tree(struct kmpi_schedule *schedule, const struct kmpi_party *party,
-			  struct kmpi_data data, int root, int radix)
+void kmpi_bcast_by_tree(struct kmpi_schedule *schedule, const struct kmpi_party *party,
+			struct kmpi_data data, int root, int radix)
 {
 	int position = kmpi_party_shifted(party, -root);
 	int64_t span = 1;
@@ -101,10 +101,12 @@ void kmpi_bcast(struct kmpi_schedule *schedule, struct kmpi_party *party, struct
 		return;
 	if (kmpi_board_is_ready(schedule, party, data.size))
 		kmpi_board_bcast(schedule, party->board, &data, root);
+	else if (kmpi_suits_star(party, data.size))
+		kmpi_bcast_by_tree(schedule, party, data, root, party->size);
 	else if (party->is_local || data.size < SLICE_BYTES)
-		bcast_by_tree(schedule, party, data, root, TREE_RADIX);
+		kmpi_bcast_by_tree(schedule, party, data, root, TREE_RADIX);
 	else if (party->size <= 3 || data.size < party->size * SLICE_BYTES)
-		bcast_by_tree(schedule, party, data, root, 2);
+		kmpi_bcast_by_tree(schedule, party, data, root, 2);
 	else
 		bcast_in_pieces(schedule, party, &data, root);
 }

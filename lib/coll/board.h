@@ -32,7 +32,7 @@ struct kmpi_notice {
 	_Alignas(KMPI_BOARD_SPACING) uint64_t step;
 	uint32_t offset; /* in the rank's bulk, if the bytes do not fit here */
 	uint32_t size : 31;
-	uint32_t has_more : 1; /* in the next step, or in a message */
+	uint32_t has_more : 1; /* in the next step or in a message; for a scan, from lower ranks */
 	char bytes[KMPI_BOARD_SPACING - 16];
 };
 

@@ -185,32 +185,65 @@ bool kmpi_board_reduce(struct kmpi_schedule *schedule, struct kmpi_board *board,
 	return true;
 }
 
-/* Each rank reduces the operands below its own, in the order of a chain. */
+/* In a scan, `has_more` marks a notice that holds the result up to its rank, not one operand. */
+static bool has_posted_prefix(struct kmpi_board *board, int rank)
+{
+	const struct kmpi_notice *notice = kmpi_board_notice(board, &board->lanes[rank]);
+
+	return __atomic_load_n(&notice->step, __ATOMIC_ACQUIRE) == board->step && notice->has_more;
+}
+
+/* Reduces the lower ranks' operands in the order of a chain, from the nearest prefix on. */
+static const char *reduce_lower_ranks(struct kmpi_schedule *schedule, struct kmpi_board *board,
+				      uint64_t size)
+{
+	char *partial = kmpi_schedule_scratch(schedule, size);
+	int rank = board->party->rank;
+	struct kmpi_notice *notice;
+	const char *prefix;
+
+	do {
+		notice = kmpi_board_await(schedule, board, --rank);
+		if (!notice)
+			return NULL;
+	} while (rank && !notice->has_more);
+	prefix = kmpi_board_bytes(board, rank, notice);
+	while (++rank < board->party->rank) {
+		notice = kmpi_board_notice(board, &board->lanes[rank]);
+		kmpi_schedule_combine(schedule, partial, prefix,
+				      kmpi_board_bytes(board, rank, notice), size);
+		prefix = partial;
+	}
+	return prefix;
+}
+
+/* No rank waits before it posts, so there is a chain only as far as that costs nothing. */
 bool kmpi_board_scan(struct kmpi_schedule *schedule, struct kmpi_board *board,
 		     struct kmpi_vector vector, bool is_exclusive)
 {
 	const struct kmpi_party *party = board->party;
-	const char *prefix = NULL;
-	char *partial;
+	bool is_last = party->rank == party->size - 1, extends_chain;
+	const char *operands[] = { NULL, vector.in };
+	char *room = NULL;
 
 	if (vector.size * (party->size - 1) > PIPELINE_BYTES)
 		return false;
-	partial = kmpi_schedule_scratch(schedule, vector.size);
-	if (party->rank < party->size - 1)
-		post_bytes(schedule, board, vector.in, vector.size);
-	for (int rank = 0; rank < party->rank; rank++) {
-		struct kmpi_notice *notice = kmpi_board_await(schedule, board, rank);
-
-		if (!notice)
-			return true;
-		if (prefix)
-			kmpi_schedule_combine(schedule, partial, prefix,
-					      kmpi_board_bytes(board, rank, notice), vector.size);
-		prefix = prefix ? partial : kmpi_board_bytes(board, rank, notice);
+	if (!is_last)
+		room = kmpi_board_reserve(schedule, board, vector.size);
+	extends_chain = room && party->rank && has_posted_prefix(board, party->rank - 1);
+	if (room && !extends_chain) {
+		kmpi_overwrite_lines(room, vector.in, vector.size);
+		kmpi_board_post(board, vector.size, !party->rank);
 	}
-	if (prefix)
-		kmpi_combine_all(schedule, vector.out, (const char *[]){ prefix, vector.in },
-				 is_exclusive ? 1 : 2, vector.size);
+	if (party->rank)
+		operands[0] = reduce_lower_ranks(schedule, board, vector.size);
+	if (extends_chain) {
+		kmpi_combine_all(schedule, room, operands, 2, vector.size);
+		if (!schedule->error)
+			kmpi_board_post(board, vector.size, true);
+	}
+	if (party->rank)
+		kmpi_combine_all(schedule, vector.out, operands, is_exclusive ? 1 : 2, vector.size);
 	else if (!is_exclusive)
 		kmpi_combine_all(schedule, vector.out, &vector.in, 1, vector.size);
 	if (!schedule->error)

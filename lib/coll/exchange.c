@@ -78,6 +78,30 @@ static void allgather_by_bruck(struct kmpi_schedule *schedule, const struct kmpi
 	}
 }
 
+/* The first rank gathers the blocks, and sends them on as one. */
+static void allgather_by_star(struct kmpi_schedule *schedule, const struct kmpi_party *party,
+			      const struct kmpi_blocks *blocks, uint64_t total)
+{
+	char *packed = kmpi_schedule_scratch(schedule, total), *next = packed;
+
+	if (party->rank) {
+		kmpi_schedule_send_now(schedule, party, 0, kmpi_block(blocks, party->rank));
+		kmpi_schedule_receive_now(schedule, party, 0, kmpi_bytes(packed, total));
+	} else {
+		kmpi_receive_from_each(schedule, party, blocks, 0);
+	}
+	for (int rank = 0; rank < party->size; rank++) {
+		struct kmpi_data block = kmpi_block(blocks, rank);
+		struct kmpi_data place = kmpi_bytes(next, block.size);
+
+		kmpi_schedule_copy(schedule, party->rank ? block : place,
+				   party->rank ? place : block);
+		next += block.size;
+	}
+	if (!party->rank)
+		kmpi_bcast_by_tree(schedule, party, kmpi_bytes(packed, total), 0, party->size);
+}
+
 static void allgather_by_ring(struct kmpi_schedule *schedule, const struct kmpi_party *party,
 			      const struct kmpi_blocks *blocks)
 {
@@ -102,7 +126,9 @@ void kmpi_allgather(struct kmpi_schedule *schedule, struct kmpi_party *party,
 	}
 	if (!call->in_place)
 		kmpi_schedule_copy(schedule, own, call->send.first);
-	if (party->size > KMPI_FEW_RANKS && is_small)
+	if (party->size > KMPI_FEW_RANKS && kmpi_suits_star(party, total))
+		allgather_by_star(schedule, party, &call->receive, total);
+	else if (party->size > KMPI_FEW_RANKS && is_small)
 		allgather_by_bruck(schedule, party, &call->receive, total);
 	else if (party->size > KMPI_PARTNERS_AT_ONCE)
 		allgather_by_ring(schedule, party, &call->receive);
@@ -181,7 +207,8 @@ void kmpi_alltoall(struct kmpi_schedule *schedule, struct kmpi_party *party,
 	if (kmpi_board_is_ready(schedule, party, block * party->size) &&
 	    kmpi_board_alltoall(schedule, party->board, call))
 		return;
-	if (block && block <= BRUCK_ALLTOALL_BLOCK_BYTES && party->size >= BRUCK_ALLTOALL_MIN_RANKS)
+	if (block && block <= BRUCK_ALLTOALL_BLOCK_BYTES &&
+	    party->size >= BRUCK_ALLTOALL_MIN_RANKS && !kmpi_suits_star(party, block))
 		alltoall_by_bruck(schedule, party, send, &call->receive);
 	else if (call->in_place)
 		alltoall_in_place(schedule, party, &call->receive);

@@ -5,7 +5,6 @@
 /* From here on, moving fewer bytes matters more than taking fewer rounds. */
 #define SLICED_ALLREDUCE_BYTES (64 * KMPI_KIB)
 #define SLICED_REDUCE_BYTES (256 * KMPI_KIB)
-#define DIRECT_ALLREDUCE_BYTES (2 * KMPI_KIB)
 #define CHAIN_LINK_BYTES (256 * KMPI_KIB)
 #define MAX_DEPTH 32
 
@@ -126,18 +125,45 @@ static void allreduce_by_doubling(struct kmpi_schedule *schedule, const struct k
 	}
 }
 
+/* Reduces this rank's operand with the others', which lie in `all` by rank. */
+static void combine_with_others(struct kmpi_schedule *schedule, const struct kmpi_party *party,
+				struct kmpi_vector vector, const char *all)
+{
+	const char *operands[KMPI_PARTNERS_AT_ONCE] = { 0 };
+
+	for (int rank = 0; rank < party->size; rank++)
+		operands[rank] = rank == party->rank ? vector.in : all + rank * vector.size;
+	kmpi_combine_all(schedule, vector.out, operands, party->size, vector.size);
+}
+
 static void allreduce_in_one_round(struct kmpi_schedule *schedule, const struct kmpi_party *party,
 				   struct kmpi_vector vector)
 {
 	char *all = kmpi_schedule_scratch(schedule, party->size * vector.size);
 	struct kmpi_blocks own = { .first = kmpi_bytes(vector.in, vector.size) };
-	const char *operands[KMPI_FEW_RANKS] = { 0 };
 
 	kmpi_exchange_with_each(schedule, party, &own,
 				&(struct kmpi_blocks)KMPI_BYTES(all, vector.size));
-	for (int rank = 0; rank < party->size; rank++)
-		operands[rank] = rank == party->rank ? vector.in : all + rank * vector.size;
-	kmpi_combine_all(schedule, vector.out, operands, party->size, vector.size);
+	combine_with_others(schedule, party, vector, all);
+}
+
+static void reduce_by_star(struct kmpi_schedule *schedule, const struct kmpi_party *party,
+			   struct kmpi_vector vector, int root)
+{
+	int centre = root == KMPI_EVERYONE ? 0 : root;
+
+	if (party->rank == centre) {
+		char *all = kmpi_schedule_scratch(schedule, party->size * vector.size);
+
+		kmpi_receive_from_each(schedule, party,
+				       &(struct kmpi_blocks)KMPI_BYTES(all, vector.size), centre);
+		combine_with_others(schedule, party, vector, all);
+	} else {
+		kmpi_schedule_send_now(schedule, party, centre, kmpi_bytes(vector.in, vector.size));
+	}
+	if (root == KMPI_EVERYONE)
+		kmpi_bcast_by_tree(schedule, party, kmpi_bytes(vector.out, vector.size), centre,
+				   party->size);
 }
 
 static bool suits_slices(const struct kmpi_schedule *schedule, const struct kmpi_party *party,
@@ -162,10 +188,13 @@ void kmpi_reduce(struct kmpi_schedule *schedule, struct kmpi_party *party,
 		return;
 	if (suits_slices(schedule, party, vector.size, root))
 		kmpi_reduce_by_slices(schedule, party, vector, root);
+	else if (root == KMPI_EVERYONE && party->size <= KMPI_FEW_RANKS &&
+		 vector.size <= KMPI_SHORT_BYTES)
+		allreduce_in_one_round(schedule, party, vector);
+	else if (kmpi_suits_star(party, vector.size))
+		reduce_by_star(schedule, party, vector, root);
 	else if (root != KMPI_EVERYONE)
 		reduce_by_tree(schedule, party, vector, root);
-	else if (party->size <= KMPI_FEW_RANKS && vector.size <= DIRECT_ALLREDUCE_BYTES)
-		allreduce_in_one_round(schedule, party, vector);
 	else
 		allreduce_by_doubling(schedule, party, vector);
 }
