@@ -174,8 +174,8 @@ int kmpi_irecv(struct kmpi_comm *comm, int source, uint64_t tag, const struct km
 int kmpi_probe(struct kmpi_comm *comm, int source, uint64_t tag, unsigned int flags,
 	       struct kmpi_status *status, uint64_t *message);
 /* Receives a message that kmpi_probe() set aside. */
-int kmpi_irecv_message(struct kmpi_context *context, uint64_t message,
-		       const struct kmpi_data *data, struct kmpi_request **request);
+int kmpi_irecv_message(struct kmpi_context *context, uint64_t message, const struct kmpi_data *data,
+		       struct kmpi_request **request);
 
 /* Waiting: spins, then sleeps. Waits leave the request to be freed. */
 
