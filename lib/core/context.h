@@ -53,7 +53,9 @@ struct kmpi_waiting {
 	struct kmpi_waiter *sleeper; /* the one that sleeps on the descriptors */
 	u64 sleeper_calls; /* owner.calls when it lay down */
 	u32 spinning;
-	u32 idle_polls;
+	u32 idle_polls, yields;
+	long switches; /* that the thread had been through at the last look */
+	bool has_processor; /* to itself, although the node is crowded */
 	int bell; /* an eventfd that wakes the sleeper */
 	u64 spin_ns;
 };

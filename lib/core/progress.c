@@ -143,7 +143,7 @@ bool kmpi_prepare_sleep(struct kmpi_context *context, bool is_application, struc
 		kmpi_end_sleep(context);
 		return false;
 	}
-	nap->limit_ns = min(max(2 * nap->limit_ns, FIRST_NAP_NS), LONGEST_NAP_NS);
+	nap->limit_ns = min(max(4 * nap->limit_ns, FIRST_NAP_NS), LONGEST_NAP_NS);
 	nap->timeout_ns = kmpi_loop_timeout_ns(&context->loop, nap->limit_ns);
 	return true;
 }

@@ -6,6 +6,7 @@
 #include <linux/futex.h>
 #include <sched.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -21,6 +22,7 @@
 /* How many fruitless polls of the application's own pass between yields. */
 #define LONE_IDLE_POLLS 4096
 #define SHARED_IDLE_POLLS 16
+#define YIELDS_PER_LOOK 32
 #define LOOP_EVERY_NS (100 * NSEC_PER_USEC)
 
 struct patience {
@@ -75,17 +77,32 @@ void kmpi_wake_satisfied(struct kmpi_context *context)
 	}
 }
 
+/* On a crowded node most ranks may be idle. Yields that switch to nobody are what shows that. */
+static void note_yield(struct kmpi_waiting *waiting)
+{
+	struct rusage usage;
+
+	if (!waiting->has_processor && ++waiting->yields % YIELDS_PER_LOOK)
+		return;
+	getrusage(RUSAGE_THREAD, &usage);
+	waiting->has_processor = usage.ru_nivcsw == waiting->switches;
+	waiting->switches = usage.ru_nivcsw;
+}
+
 static void let_others_run(struct kmpi_context *context)
 {
 	u32 depth;
 
 	if (!context->owner.is_shared && !kmpi_is_wanted(context)) {
 		sched_yield();
+		if (context->is_crowded)
+			note_yield(&context->waiting);
 		return;
 	}
 	depth = kmpi_step_out(context, true);
 	sched_yield();
 	kmpi_step_in(context, depth);
+	context->waiting.has_processor = false;
 }
 
 /* The worker takes over the descriptors once the other threads have left. */
@@ -148,7 +165,8 @@ static void doze(struct kmpi_context *context, struct kmpi_waiter *waiter,
 static void idle(struct kmpi_context *context, struct kmpi_waiter *waiter,
 		 struct patience *patience)
 {
-	bool must_yield = context->is_crowded || context->waiting.spinning > 1;
+	bool must_yield = (context->is_crowded && !context->waiting.has_processor) ||
+			  context->waiting.spinning > 1;
 	u64 now;
 
 	patience->is_drowsy |= context->net && kmpi_net_is_backlogged(context->net);
@@ -175,7 +193,8 @@ static void idle(struct kmpi_context *context, struct kmpi_waiter *waiter,
 		patience->loop_ns = now;
 		kmpi_poke(&context->loop_is_due, true);
 	}
-	if (must_yield || context->owner.is_shared || now - patience->since_ns >= YIELD_AFTER_NS)
+	if (must_yield || context->is_crowded || context->owner.is_shared ||
+	    now - patience->since_ns >= YIELD_AFTER_NS)
 		let_others_run(context);
 }
 
