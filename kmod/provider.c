@@ -3,6 +3,7 @@
 #include <linux/module.h>
 
 #include "kmod/context.h"
+#include "kmod/engine/host.h"
 
 static DEFINE_MUTEX(providers_mutex);
 static const struct kmpi_provider *providers[KMPI_PROVIDER_COUNT];
@@ -68,6 +69,7 @@ void kmpi_providers_exit(struct kmpi_context *context)
 }
 
 /* The engine's source is shared with the library, and so cannot export its own symbols. */
+EXPORT_SYMBOL_GPL(kmpi_host_event);
 EXPORT_SYMBOL_GPL(kmpi_app_read);
 EXPORT_SYMBOL_GPL(kmpi_app_write);
 EXPORT_SYMBOL_GPL(kmpi_layout_pack);
@@ -75,10 +77,11 @@ EXPORT_SYMBOL_GPL(kmpi_layout_unpack);
 EXPORT_SYMBOL_GPL(kmpi_link_add);
 EXPORT_SYMBOL_GPL(kmpi_link_fail);
 EXPORT_SYMBOL_GPL(kmpi_link_wake);
-EXPORT_SYMBOL_GPL(kmpi_link_ping);
+EXPORT_SYMBOL_GPL(kmpi_link_warn_siblings);
 EXPORT_SYMBOL_GPL(kmpi_link_next);
 EXPORT_SYMBOL_GPL(kmpi_link_sent);
 EXPORT_SYMBOL_GPL(kmpi_frame_spoil);
+EXPORT_SYMBOL_GPL(kmpi_link_feed);
 EXPORT_SYMBOL_GPL(kmpi_rx_begin);
 EXPORT_SYMBOL_GPL(kmpi_rx_copy);
 EXPORT_SYMBOL_GPL(kmpi_rx_end);

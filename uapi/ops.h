@@ -91,6 +91,7 @@ enum kmpi_event_kind {
 	KMPI_EVENT_LINK_DOWN, /* the link is fenced; its frames wait for another */
 	KMPI_EVENT_WANT_BULK, /* fragments are flowing, and the peer has no link for them */
 	KMPI_EVENT_PEER_GONE, /* all its links are closed; `error` is 0 after a goodbye */
+	KMPI_EVENT_LINK_UP, /* only for a link that the module connects by itself */
 };
 
 struct kmpi_event {

@@ -19,6 +19,7 @@
 	X(bytes_copied, "Payload bytes that kmpi copied to send them over TCP") \
 	X(bytes_spliced, "Payload bytes sent over TCP from the application's pages") \
 	X(bytes_rdma, "Payload bytes sent over RDMA") \
+	X(bytes_rdma_direct, "Of those, the bytes written straight between application pages") \
 	X(doorbells, "Calls that drove the module") \
 	X(transmissions, "Writes of one or more frames to the module's sockets") \
 	X(frames_on_arrival, "Frames that the module handled as they arrived, with no call") \

@@ -93,6 +93,8 @@ void kmpi_link_fail(struct kmpi_link *link, int error);
 void kmpi_link_wake(struct kmpi_link *link);
 /* A heartbeat: sends a frame that the peer's engine will ack. */
 void kmpi_link_ping(struct kmpi_link *link);
+/* Pings the peer's other links: those that share a cable must not be found dead one by one. */
+void kmpi_link_warn_siblings(struct kmpi_link *link);
 
 static inline void kmpi_header_set_envelope(struct kmpi_header *header,
 					    const struct kmpi_envelope *envelope)

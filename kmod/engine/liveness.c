@@ -19,8 +19,7 @@ static bool expects_ack(const struct kmpi_tcp_sample *sample)
 		sample->window_bytes >= min(sample->unsent_bytes, sample->segment_bytes));
 }
 
-/* Links that share the cable must not each wait for their turn to be found dead. */
-static void warn_siblings(struct kmpi_link *link)
+void kmpi_link_warn_siblings(struct kmpi_link *link)
 {
 	kmpi_list_for_each(entry, &link->peer->links) {
 		struct kmpi_link *sibling = container_of(entry, struct kmpi_link, list);
@@ -58,7 +57,7 @@ bool kmpi_liveness_check(struct kmpi_liveness *liveness, struct kmpi_link *link,
 		return false;
 	}
 	if (is_suspect && !liveness->has_warned_siblings)
-		warn_siblings(link);
+		kmpi_link_warn_siblings(link);
 	liveness->has_warned_siblings = is_suspect;
 	return sample->unacked_segments || sample->unsent_bytes;
 }

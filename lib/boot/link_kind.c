@@ -36,6 +36,12 @@ static bool wants_bulk(const struct kmpi_line *line)
 	return true;
 }
 
+static bool wants_rdma_bulk(const struct kmpi_line *line)
+{
+	return wants_bulk(line) && kmpi_rdma_is_wanted(line);
+}
+
+/* TCP comes first: it carries the first messages while RDMA connects, and then stands by. */
 const struct kmpi_link_kind kmpi_link_kinds[KMPI_KIND_COUNT] = {
 	[KMPI_KIND_LEAD] = {
 		.transport = KMPI_TRANSPORT_TCP,
@@ -48,5 +54,19 @@ const struct kmpi_link_kind kmpi_link_kinds[KMPI_KIND_COUNT] = {
 		.is_one_way = true,
 		.is_wanted = wants_bulk,
 		.open = open_tcp,
+	},
+	[KMPI_KIND_RDMA_LEAD] = {
+		.transport = KMPI_TRANSPORT_RDMA,
+		.is_wanted = kmpi_rdma_is_wanted,
+		.offer = kmpi_rdma_offer,
+		.open = kmpi_rdma_open,
+	},
+	[KMPI_KIND_RDMA_BULK] = {
+		.transport = KMPI_TRANSPORT_RDMA,
+		.is_per_rail = true,
+		.is_bulk = true,
+		.is_wanted = wants_rdma_bulk,
+		.offer = kmpi_rdma_offer,
+		.open = kmpi_rdma_open,
 	},
 };

@@ -69,7 +69,7 @@ int kmpi_net_create(struct kmpi_context *context, struct kmpi_net **created)
 	}
 	kmpi_card_init(&net->card, context->job.rank, context->node_name,
 		       context->settings.transports);
-	error = listen_as_set(net) ?: publish(net);
+	error = listen_as_set(net) ?: kmpi_rdma_find_devices(net) ?: publish(net);
 	if (error) {
 		kmpi_net_destroy(net);
 		return error;

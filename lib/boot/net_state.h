@@ -11,6 +11,7 @@
 #include "lib/boot/call.h"
 #include "lib/boot/interfaces.h"
 #include "lib/boot/path.h"
+#include "lib/boot/rdma.h"
 #include "lib/core/context.h"
 
 #define KMPI_CARD_KEY "card"
@@ -24,6 +25,7 @@ struct kmpi_net {
 	struct kmpi_context *context;
 	struct kmpi_card card;
 	struct kmpi_interfaces interfaces;
+	u32 rdma_addresses; /* a bit for each of the card's that has a device */
 	struct kmpi_listener *listener;
 	struct kmpi_tcp *tcp;
 	struct kmpi_remote **remotes; /* by rank; NULL until first needed */
@@ -32,6 +34,8 @@ struct kmpi_net {
 enum kmpi_link_kind_id {
 	KMPI_KIND_LEAD,
 	KMPI_KIND_BULK,
+	KMPI_KIND_RDMA_LEAD,
+	KMPI_KIND_RDMA_BULK,
 	KMPI_KIND_COUNT,
 };
 
@@ -50,12 +54,14 @@ struct kmpi_line {
 	u64 dialed_ns, next_call_ns, backoff_ns;
 	int error; /* of the last call that ended */
 	bool is_proven; /* the peer has answered here */
+	struct kmpi_rdma_attempts rdma;
 };
 
 struct kmpi_held_link {
 	u32 id;
 	struct kmpi_place place;
 	u8 interface; /* this end's */
+	bool is_connecting; /* an RDMA link, until KMPI_EVENT_LINK_UP */
 	u64 opened_ns;
 	struct kmpi_list list;
 };
@@ -82,7 +88,7 @@ struct kmpi_remote {
 	struct kmpi_line lines[];
 };
 
-/* A kind of link. A new transport is one more row of kmpi_link_kinds, whose order is priority. */
+/* A kind of link. A new transport is one more row of kmpi_link_kinds, which are called for in order. */
 struct kmpi_link_kind {
 	unsigned int transport;
 	bool is_per_rail;
@@ -126,6 +132,7 @@ bool kmpi_line_has_requested(const struct kmpi_line *line, struct kmpi_place pla
 struct kmpi_remote *kmpi_remote_get(struct kmpi_net *net, int rank, const struct kmpi_card *card);
 /* Ends its calls and forgets its links, for good. */
 void kmpi_remote_retire(struct kmpi_remote *remote);
+bool kmpi_remote_has_link(const struct kmpi_remote *remote);
 void kmpi_remote_event(struct kmpi_remote *remote, const struct kmpi_event *event);
 
 struct kmpi_place kmpi_place_of(u8 kind, u8 local_interface, u8 remote_interface);

@@ -78,7 +78,8 @@ static void explain_timeout(const struct kmpi_remote *remote, char cause[KMPI_CA
 	const struct kmpi_line *line = remote->lines;
 	char address[KMPI_ADDRESS_TEXT_MAX];
 
-	snprintf(cause, KMPI_CAUSE_MAX, "no link for %llu s, the peer_timeout (%s port %d: %s)",
+	snprintf(cause, KMPI_CAUSE_MAX, "no %slink for %llu s, the peer_timeout (%s port %d: %s)",
+		 remote->transports & KMPI_TRANSPORT_TCP ? "" : "RDMA ",
 		 (unsigned long long)remote->net->context->settings.tunables.peer_timeout,
 		 kmpi_address_format(&line->path.remote, address), ntohs(line->path.remote.port),
 		 strerror(line->error ? -line->error : ETIMEDOUT));
@@ -159,7 +160,7 @@ static u64 review_line(struct kmpi_line *line, bool is_reachable, u64 now_ns)
 		return now_ns + (is_reachable ? MAX_BACKOFF_NS : UNREACHABLE_REVIEW_NS);
 	if (!kmpi_line_find_place(line, &place) || must_yield(line, is_reachable, now_ns)) {
 		kmpi_line_hang_up(line);
-		return U64_MAX;
+		return line->rdma.next_ns > now_ns ? line->rdma.next_ns : U64_MAX;
 	}
 	if (now_ns >= line->next_call_ns)
 		dial(line, is_reachable, now_ns);
@@ -182,7 +183,7 @@ void kmpi_remote_hurry(struct kmpi_remote *remote, u64 link_age_ns)
 void kmpi_remote_review(struct kmpi_remote *remote)
 {
 	struct kmpi_context *context = remote->net->context;
-	bool is_reachable = !kmpi_list_is_empty(&remote->links);
+	bool is_reachable = kmpi_remote_has_link(remote);
 	u64 now_ns = kmpi_clock_ns(), next_ns = U64_MAX;
 	char cause[KMPI_CAUSE_MAX];
 

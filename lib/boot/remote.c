@@ -178,6 +178,7 @@ int kmpi_remote_open(struct kmpi_remote *remote, struct kmpi_call *call, struct 
 	}
 	*link = (struct kmpi_held_link){ .id = id, .place = place, .opened_ns = kmpi_clock_ns() };
 	link->interface = interface;
+	link->is_connecting = kmpi_link_kinds[place.kind].transport == KMPI_TRANSPORT_RDMA;
 	kmpi_list_append(&remote->links, &link->list);
 	kmpi_route_linked(remote->net->context, remote->rank);
 	return 0;
@@ -188,10 +189,29 @@ static void forget_link(struct kmpi_remote *remote, u32 id)
 	kmpi_list_for_each(entry, &remote->links) {
 		if (link_of(entry)->id != id)
 			continue;
-		kmpi_remote_hurry(remote, kmpi_clock_ns() - link_of(entry)->opened_ns);
+		if (!link_of(entry)->is_connecting)
+			kmpi_remote_hurry(remote, kmpi_clock_ns() - link_of(entry)->opened_ns);
 		kmpi_list_remove(entry);
 		free(link_of(entry));
 	}
+}
+
+static void confirm_link(struct kmpi_remote *remote, u32 id)
+{
+	kmpi_list_for_each(entry, &remote->links) {
+		if (link_of(entry)->id != id)
+			continue;
+		link_of(entry)->is_connecting = false;
+		kmpi_rdma_note_success(remote, link_of(entry)->interface);
+	}
+}
+
+bool kmpi_remote_has_link(const struct kmpi_remote *remote)
+{
+	kmpi_list_for_each(entry, &remote->links)
+		if (!link_of(entry)->is_connecting)
+			return true;
+	return false;
 }
 
 void kmpi_remote_event(struct kmpi_remote *remote, const struct kmpi_event *event)
@@ -202,6 +222,8 @@ void kmpi_remote_event(struct kmpi_remote *remote, const struct kmpi_event *even
 	}
 	if (event->kind == KMPI_EVENT_LINK_DOWN)
 		forget_link(remote, event->link);
+	else if (event->kind == KMPI_EVENT_LINK_UP)
+		confirm_link(remote, event->link);
 	else if (event->kind == KMPI_EVENT_WANT_BULK)
 		remote->wants_bulk = true;
 	kmpi_remote_review(remote);

@@ -6,6 +6,7 @@
 #include "kmod/engine/engine.h"
 
 struct kmpi_context;
+struct kmpi_rdma_request;
 struct kmpi_ring;
 
 /*
@@ -41,6 +42,8 @@ void kmpi_ring_end_sleep(struct kmpi_ring *ring);
  * success, KMPI_EVENT_LINK_DOWN or KMPI_EVENT_PEER_GONE tells of its end.
  */
 int kmpi_ring_adopt(struct kmpi_ring *ring, int fd, const struct kmpi_link_config *config);
+/* A command of uapi/rdma.h. -ENODEV when kmpi_rdma.ko is not loaded. */
+int kmpi_ring_call_rdma(struct kmpi_ring *ring, u32 command, struct kmpi_rdma_request *request);
 int kmpi_ring_stats(struct kmpi_ring *ring, struct kmpi_stats *stats);
 
 #endif

@@ -137,6 +137,13 @@ int kmpi_ring_adopt(struct kmpi_ring *ring, int fd, const struct kmpi_link_confi
 	return error;
 }
 
+int kmpi_ring_call_rdma(struct kmpi_ring *ring, u32 command, struct kmpi_rdma_request *request)
+{
+	struct kmpi_provider_call call = { KMPI_PROVIDER_RDMA, command, (uintptr_t)request };
+
+	return ioctl(ring->watch.fd, KMPI_IOC_PROVIDER, &call) ? -errno : 0;
+}
+
 int kmpi_ring_stats(struct kmpi_ring *ring, struct kmpi_stats *stats)
 {
 	return ioctl(ring->watch.fd, KMPI_IOC_STATS, stats) ? -errno : 0;
