@@ -182,9 +182,11 @@ void kmpi_send_stream(struct kmpi_work *work)
 int kmpi_send_matched(struct kmpi_peer *peer, const struct kmpi_header *header)
 {
 	struct kmpi_work *work = kmpi_work_named(peer, header->handle);
+	bool is_withdrawn = header->flags & KMPI_FRAME_F_CANCELLED;
 	u64 length = le64_to_cpu(header->matched.length);
 
-	if (!work || work->state != KMPI_WORK_OFFERED || length > work->buffer.size)
+	if (!work || work->state != KMPI_WORK_OFFERED || length > work->buffer.size ||
+	    (is_withdrawn && !work->wants_cancel))
 		return -EPROTO;
 	/* Usually this frame has acked the offer too, but it may have come on another link. */
 	if (work->holds > 1 && peer->lead)
@@ -192,8 +194,7 @@ int kmpi_send_matched(struct kmpi_peer *peer, const struct kmpi_header *header)
 	kmpi_list_remove(&work->queue);
 	work->state = KMPI_WORK_ATTACHED;
 	if (length <= work->moved) {
-		kmpi_work_finish(peer->engine, work,
-				 header->flags & KMPI_FRAME_F_CANCELLED ? -ECANCELED : 0);
+		kmpi_work_finish(peer->engine, work, is_withdrawn ? -ECANCELED : 0);
 		return 0;
 	}
 	work->length = length;
