@@ -118,7 +118,7 @@ struct kmpi_peer {
 
 	struct kmpi_list transfers; /* every work that waits on this peer, but posted receives */
 	u32 sends_open, receives_open;
-	struct kmpi_work *closer;
+	struct kmpi_list closers; /* of kmpi_work.queue */
 
 	struct kmpi_list links; /* live */
 	struct kmpi_list fenced;

@@ -18,6 +18,7 @@ static struct kmpi_peer *create(struct kmpi_engine *engine, s32 rank)
 	kmpi_list_init(&peer->streams);
 	kmpi_list_init(&peer->replays);
 	kmpi_list_init(&peer->transfers);
+	kmpi_list_init(&peer->closers);
 	kmpi_list_init(&peer->links);
 	kmpi_list_init(&peer->fenced);
 	kmpi_list_init(&peer->dirty);
@@ -89,9 +90,10 @@ static void tear_down(struct kmpi_peer *peer)
 	kmpi_peer_announce(peer, KMPI_EVENT_PEER_GONE, 0, peer->error);
 	fail_works(peer);
 	kmpi_credit_release(peer);
-	if (peer->closer)
-		kmpi_work_finish(peer->engine, peer->closer, error);
-	peer->closer = NULL;
+	kmpi_list_for_each(entry, &peer->closers) {
+		kmpi_list_remove(entry);
+		kmpi_work_finish(peer->engine, container_of(entry, struct kmpi_work, queue), error);
+	}
 }
 
 static void ask_for_bulk(struct kmpi_peer *peer)
@@ -131,11 +133,11 @@ void kmpi_peer_flush(struct kmpi_peer *peer)
 
 void kmpi_peer_close(struct kmpi_peer *peer, struct kmpi_work *work)
 {
-	if (peer->state == KMPI_PEER_GONE || peer->closer) {
+	if (peer->state == KMPI_PEER_GONE) {
 		kmpi_work_finish(peer->engine, work, peer->error ? -EHOSTUNREACH : 0);
 		return;
 	}
-	peer->closer = work;
+	kmpi_list_append(&peer->closers, &work->queue);
 	peer->farewell |= KMPI_FAREWELL_WANTED;
 	if (work->op.flags & KMPI_OP_F_ABANDON)
 		peer->farewell |= KMPI_FAREWELL_ABANDON;
