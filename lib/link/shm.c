@@ -10,8 +10,6 @@
 #include "lib/core/route.h"
 #include "lib/link/shm_internal.h"
 
-/* Between cores that share a cache, two plain copies beat one system call up to about here. */
-#define EAGER_LIMIT KMPI_KIB(256)
 #define POOL_BYTES ((size_t)KMPI_SHM_CHUNKS * KMPI_SHM_CHUNK_BYTES)
 /* Polling this few quiet rings costs less than their doorbells would. */
 #define ALWAYS_HOT 4
@@ -164,8 +162,8 @@ static void start_link(struct kmpi_shm_link *link)
 {
 	int error = link->slot == link->shm->slot ? 0 : watch_peer(link);
 
-	link->link->eager_limit = EAGER_LIMIT;
-	link->link->pull_limit = EAGER_LIMIT;
+	link->link->pull_limit = KMPI_SHM_PULL_LIMIT;
+	kmpi_shm_note_turns(link, true);
 	link->shm->links[link->slot] = link;
 	kmpi_route_linked(link->shm->context, link->link->peer->rank);
 	kmpi_shm_heat(link);

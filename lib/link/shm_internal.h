@@ -34,6 +34,7 @@
 #define KMPI_SHM_CHUNKS_PER_LINK 32U
 #define KMPI_SHM_RESERVE_BYTES 8192U
 #define KMPI_SHM_PULLS 4U
+#define KMPI_SHM_PULL_LIMIT KMPI_KIB(64)
 
 enum kmpi_cell_kind {
 	KMPI_CELL_BYTES, /* `used` bytes of the stream */
@@ -192,6 +193,7 @@ void kmpi_shm_transmit(struct kmpi_link *link);
 bool kmpi_shm_ask_for_help(struct kmpi_shm_link *link, u32 index);
 
 /* shm_read.c */
+void kmpi_shm_note_turns(struct kmpi_shm_link *link, bool takes_turns);
 /* Reads from `cell`, the next, until there is none or enough for now. Returns the cells read. */
 int kmpi_shm_read(struct kmpi_shm_link *link, const struct kmpi_cell *cell);
 

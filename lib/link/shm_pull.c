@@ -12,6 +12,7 @@
 #include "lib/link/shm_internal.h"
 
 #define STEP_BYTES KMPI_KIB(256)
+#define LONE_STEP_BYTES KMPI_MIB(2)
 #define MAX_STEPS 0x8000U
 #define PAGE_BYTES 4096U
 
@@ -73,12 +74,23 @@ static int claim(struct kmpi_shared_pull *shared, u32 generation, bool is_sender
 	}
 }
 
-/* An even number of equal steps, so that two ends of equal speed finish together. */
-static u32 step_for(u64 length)
+/* With help, an even number of equal steps, so that two ends of equal speed finish together. */
+static u32 step_for(u64 length, bool is_alone)
 {
-	u64 steps = min(2 * ((length + 2 * STEP_BYTES - 1) / (2 * STEP_BYTES)), (u64)MAX_STEPS);
+	u64 steps = is_alone ? (length + LONE_STEP_BYTES - 1) / LONE_STEP_BYTES :
+			       2 * ((length + 2 * STEP_BYTES - 1) / (2 * STEP_BYTES));
 
+	steps = min(steps, (u64)MAX_STEPS);
 	return ((length + steps - 1) / steps + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES;
+}
+
+/* The sender has a message of ours to copy, or probably no processor. */
+static bool is_alone(const struct kmpi_shm_link *link)
+{
+	const struct kmpi_context *context = link->shm->context;
+
+	return link->link->peer->sends_open ||
+	       (context->is_crowded && !context->waiting.has_processor);
 }
 
 static void start(struct kmpi_shm_link *link, struct kmpi_work *work, u32 index)
@@ -92,7 +104,7 @@ static void start(struct kmpi_shm_link *link, struct kmpi_work *work, u32 index)
 		.source = work->remote_address,
 		.destination = work->buffer.address,
 		.length = work->length,
-		.step = step_for(work->length),
+		.step = step_for(work->length, is_alone(link)),
 		.generation = ++link->generation,
 	};
 	pull->steps = (work->length + pull->job.step - 1) / pull->job.step;
@@ -100,7 +112,7 @@ static void start(struct kmpi_shm_link *link, struct kmpi_work *work, u32 index)
 	kmpi_poke(&shared->has_failed, 0);
 	kmpi_release(&shared->claims, (u64)link->generation << 32 | pull->steps);
 	link->pulls_open |= 1U << index;
-	if (link->slot != link->shm->slot)
+	if (link->slot != link->shm->slot && pull->steps > 1)
 		kmpi_shm_ask_for_help(link, index);
 }
 

@@ -7,6 +7,16 @@
 #define CELLS_AHEAD 2
 #define FIRST_BYTES_OF_PIECE 320U
 
+/* Two plain copies beat one system call for longer, the more the two ends can overlap them. */
+void kmpi_shm_note_turns(struct kmpi_shm_link *link, bool takes_turns)
+{
+	link->takes_turns = takes_turns;
+	if (link->shm->context->is_crowded)
+		link->link->eager_limit = KMPI_SHM_PULL_LIMIT;
+	else
+		link->link->eager_limit = takes_turns ? KMPI_KIB(240) : KMPI_KIB(96);
+}
+
 static noinline void feed(struct kmpi_shm_link *link, const u8 *bytes, u32 size)
 {
 	if (unlikely(kmpi_link_feed(link->link, bytes, size) != size))
@@ -56,7 +66,8 @@ int kmpi_shm_read(struct kmpi_shm_link *link, const struct kmpi_cell *cell)
 	do {
 		if (count)
 			__builtin_prefetch(kmpi_shm_cell(link->in, link->head + CELLS_AHEAD));
-		link->takes_turns = cell->seen == link->cells_written;
+		if (unlikely(link->takes_turns != (cell->seen == link->cells_written)))
+			kmpi_shm_note_turns(link, !link->takes_turns);
 		link->cells_read++;
 		read_cell(link, cell);
 		if (cell == &link->baton->cell)
