@@ -61,6 +61,7 @@ struct kmpi_context *kmpi_context_create(u32 ranks, const struct kmpi_tunables *
 	return context;
 
 exit_ring:
+	kmpi_spares_trim(context);
 	kmpi_area_exit(&context->account, &context->ring.area);
 exit_account:
 	kmpi_account_exit(&context->account);
@@ -104,6 +105,7 @@ static void tear_down(struct kmpi_context *context)
 	kmpi_ring_discard(context);
 	kmpi_requests_exit(context);
 	kmpi_tcp_free_scratch(context);
+	kmpi_spares_trim(context);
 	kmpi_registry_remove(context);
 }
 

@@ -22,6 +22,7 @@
 #include "kmod/engine/link.h"
 #include "kmod/memory.h"
 #include "kmod/ring.h"
+#include "kmod/spares.h"
 
 struct kmpi_source;
 struct kmpi_tcp_scratch;
@@ -95,6 +96,7 @@ struct kmpi_context {
 	struct kmpi_source chores, ticker;
 	struct kmpi_ring ring;
 	struct kmpi_requests requests;
+	struct kmpi_spares spares;
 	struct kmpi_tcp_scratch *scratch;
 	const struct kmpi_provider *providers[KMPI_PROVIDER_COUNT];
 	void *provider_states[KMPI_PROVIDER_COUNT];

@@ -8,13 +8,10 @@
 #include <linux/vmalloc.h>
 
 #include "kmod/compat/compat.h"
-#include "kmod/engine/host.h"
-#include "kmod/context.h"
 #include "kmod/fault.h"
+#include "kmod/memory.h"
 
 #define RESERVE_STEP SZ_256K
-/* Under KASAN, a block that is kept would hide its use after being freed. */
-#define MAX_SPARE_BYTES (IS_ENABLED(CONFIG_KASAN) ? SZ_1K : SZ_2M)
 #define TASK_GFP (GFP_KERNEL_ACCOUNT | __GFP_NOWARN)
 
 struct kmpi_user {
@@ -71,7 +68,6 @@ void kmpi_account_exit(struct kmpi_account *account)
 {
 	struct kmpi_user *user = account->user;
 
-	kmpi_account_trim(account);
 	WARN_ON_ONCE(account->used_bytes);
 	atomic_long_sub(account->reserved_bytes, &user->bytes);
 	mem_cgroup_put(account->memcg);
@@ -164,55 +160,6 @@ void kmpi_free(struct kmpi_account *account, void *memory, size_t size)
 	kmpi_account_uncharge(account, size);
 }
 EXPORT_SYMBOL_GPL(kmpi_free);
-
-static bool may_be_spare(size_t size)
-{
-	return size >= sizeof(void *) && size <= BIT(KMPI_MAX_SPARE_SHIFT);
-}
-
-static void *take_spare(struct kmpi_account *account, unsigned int shift)
-{
-	void **block = account->spares[shift];
-
-	account->spares[shift] = *block;
-	account->spare_bytes -= BIT(shift);
-	return block;
-}
-
-/* A payload's copy lives for one round trip. Reuse saves clearing it and charging the cgroup. */
-void *kmpi_host_alloc(struct kmpi_engine *engine, size_t size)
-{
-	struct kmpi_account *account = &kmpi_context_of(engine)->account;
-	unsigned int shift = order_base_2(size);
-
-	if (!may_be_spare(size))
-		return kmpi_alloc(account, size);
-	return account->spares[shift] ? take_spare(account, shift) :
-					kmpi_alloc(account, BIT(shift));
-}
-
-void kmpi_host_free(struct kmpi_engine *engine, void *memory, size_t size)
-{
-	struct kmpi_account *account = &kmpi_context_of(engine)->account;
-	unsigned int shift = order_base_2(size);
-
-	if (!memory || !may_be_spare(size)) {
-		kmpi_free(account, memory, size);
-	} else if (account->spare_bytes >= MAX_SPARE_BYTES) {
-		kmpi_free(account, memory, BIT(shift));
-	} else {
-		*(void **)memory = account->spares[shift];
-		account->spares[shift] = memory;
-		account->spare_bytes += BIT(shift);
-	}
-}
-
-void kmpi_account_trim(struct kmpi_account *account)
-{
-	for (unsigned int shift = 0; shift <= KMPI_MAX_SPARE_SHIFT; shift++)
-		while (account->spares[shift])
-			kmpi_free(account, take_spare(account, shift), BIT(shift));
-}
 
 /* vmalloc_user() would do, but its pages escape the cgroup. */
 int kmpi_area_init(struct kmpi_account *account, struct kmpi_area *area, size_t size)

@@ -8,8 +8,6 @@
 
 #include "uapi/tunables.h"
 
-#define KMPI_MAX_SPARE_SHIFT 16
-
 struct kmpi_user;
 
 /* One context's share. */
@@ -19,9 +17,6 @@ struct kmpi_account {
 	long user_limit_bytes;
 	/* The context's holder's. The user is charged in large steps, as its ranks share a count. */
 	long used_bytes, reserved_bytes;
-	/* Freed blocks, by the logarithm of their size. They still count as used. */
-	void *spares[KMPI_MAX_SPARE_SHIFT + 1];
-	size_t spare_bytes;
 };
 
 /* Zeroed pages that both the module and the owner map. */
@@ -41,9 +36,6 @@ bool kmpi_account_charge(struct kmpi_account *account, size_t size);
 void kmpi_account_uncharge(struct kmpi_account *account, size_t size);
 void *kmpi_alloc(struct kmpi_account *account, size_t size);
 void kmpi_free(struct kmpi_account *account, void *memory, size_t size);
-
-/* Gives back what kmpi_host_free() has kept. The context is held. */
-void kmpi_account_trim(struct kmpi_account *account);
 
 /* These need no hold. `memory` is set last, with release. */
 int kmpi_area_init(struct kmpi_account *account, struct kmpi_area *area, size_t size);

@@ -141,7 +141,7 @@ static void tick(struct kmpi_source *ticker)
 	if (needs_more)
 		arm_tick(context);
 	else
-		kmpi_account_trim(&context->account);
+		kmpi_spares_trim(context);
 }
 
 /* Every doorbell does the chores: this source only asks for one. */

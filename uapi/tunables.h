@@ -23,10 +23,10 @@ enum kmpi_tunable_scope {
 	  "Bytes of a message that cross the network before it is matched") \
 	X(min_fragment, JOB, KMPI_KIB(1), KMPI_MIB(4), KMPI_KIB(16), \
 	  "Smallest fragment in bytes, used on slow rails") \
-	X(max_fragment, JOB, KMPI_KIB(1), KMPI_MIB(4), KMPI_KIB(512), \
+	X(max_fragment, JOB, KMPI_KIB(1), KMPI_MIB(4), KMPI_MIB(1), \
 	  "Largest fragment in bytes") \
-	X(splice_threshold, JOB, 1, KMPI_MIB(4096), KMPI_KIB(16), \
-	  "Bytes from which the module sends a payload from the application's pages") \
+	X(splice_threshold, JOB, 1, KMPI_MIB(4096), KMPI_KIB(32), \
+	  "Bytes from which the module sends a message from the application's pages") \
 	X(free_list_initial, JOB, 0, 4096, 32, \
 	  "Requests, envelopes and frames allocated at the start") \
 	X(free_list_increment, JOB, 1, 4096, 32, \

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
  * Sending. Headers and small payloads are gathered into one write. A long payload is spliced from
- * the application's pages, which stay pinned only while the socket takes references of its own.
+ * the application's pages, which stay pinned only while the socket takes references of its own,
+ * or else from the one copy that kmpi has made of it.
  */
 #include <linux/pagemap.h>
 #include <linux/sizes.h>
 
 #include "kmod/compat/compat.h"
+#include "kmod/engine/host.h"
 #include "kmod/fault.h"
 #include "kmod/tcp/tcp.h"
 #include "kmod/trace.h"
@@ -14,16 +16,18 @@
 #define STAGE_BYTES SZ_64K
 /* The engine's own copy of a payload is not worth a vector below this size. */
 #define MIN_VECTOR_BYTES 256
+#define MIN_LENT_BYTES BIT(KMPI_MIN_LENT_SHIFT)
 #define WINDOW_BYTES SZ_512K
 #define WINDOW_PAGES (WINDOW_BYTES / PAGE_SIZE + 1)
 /* Other links, and arriving frames, get their turn this often. */
 #define BUDGET_BYTES SZ_512K
 #define SEND_FLAGS (MSG_DONTWAIT | MSG_NOSIGNAL)
 
-/* One transmission: copied bytes, and then perhaps a window of pinned pages. */
+/* One transmission: copied bytes, and then perhaps runs of pages. */
 struct kmpi_tcp_scratch {
 	u32 vector_count, copy_bytes, staged_bytes;
 	u32 page_count, run_count, splice_bytes;
+	void *packed; /* a block of STAGE_BYTES, for the blocks of a layout */
 	struct kvec vectors[2 * KMPI_TCP_BATCH];
 	struct page *pages[WINDOW_PAGES];
 	struct bio_vec runs[WINDOW_PAGES];
@@ -32,9 +36,13 @@ struct kmpi_tcp_scratch {
 
 int kmpi_tcp_alloc_scratch(struct kmpi_context *context)
 {
+	if (context->scratch)
+		return 0;
+	context->scratch = kmpi_alloc(&context->account, sizeof(*context->scratch));
 	if (!context->scratch)
-		context->scratch = kmpi_alloc(&context->account, sizeof(*context->scratch));
-	return context->scratch ? 0 : -ENOMEM;
+		return -ENOMEM;
+	memset(context->scratch, 0, offsetof(struct kmpi_tcp_scratch, vectors));
+	return 0;
 }
 
 void kmpi_tcp_free_scratch(struct kmpi_context *context)
@@ -69,10 +77,15 @@ static void add_vector(struct kmpi_tcp_scratch *scratch, void *bytes, u32 size)
 		scratch->vectors[scratch->vector_count++] = (struct kvec){ bytes, size };
 }
 
-static void unpin_window(struct kmpi_tcp_scratch *scratch)
+static void drop_runs(struct kmpi_context *context)
 {
+	struct kmpi_tcp_scratch *scratch = context->scratch;
+
 	if (scratch->page_count)
 		unpin_user_pages(scratch->pages, scratch->page_count);
+	if (scratch->packed)
+		kmpi_host_free(&context->engine, scratch->packed, STAGE_BYTES);
+	scratch->packed = NULL;
 	scratch->page_count = 0;
 	scratch->run_count = 0;
 	scratch->splice_bytes = 0;
@@ -101,8 +114,9 @@ static bool find_runs(struct kmpi_tcp_scratch *scratch, u32 offset, u32 size)
 }
 
 /* Pins the start of these bytes, or returns false, and then they have to be copied. */
-static bool pin_window(struct kmpi_tcp_scratch *scratch, u64 address, u32 size)
+static bool pin_window(struct kmpi_context *context, u64 address, u32 size)
 {
+	struct kmpi_tcp_scratch *scratch = context->scratch;
 	u32 offset = offset_in_page(address);
 	int count;
 
@@ -115,7 +129,36 @@ static bool pin_window(struct kmpi_tcp_scratch *scratch, u64 address, u32 size)
 	scratch->page_count = count;
 	if (find_runs(scratch, offset, size))
 		return true;
-	unpin_window(scratch);
+	drop_runs(context);
+	return false;
+}
+
+/* Splices part of a block of kmpi_host_alloc()'s, which is not reused while a socket refers to it. */
+static bool lend(struct kmpi_tcp_scratch *scratch, const void *bytes, u32 size)
+{
+	struct page *head = is_vmalloc_addr(bytes) ? NULL : virt_to_head_page(bytes);
+
+	if (!head || !PageHead(head) || !sendpage_ok(head))
+		return false;
+	scratch->runs[scratch->run_count++] = (struct bio_vec){
+		.bv_page = virt_to_page(bytes), .bv_len = size, .bv_offset = offset_in_page(bytes)
+	};
+	scratch->splice_bytes = size;
+	return true;
+}
+
+/* Packing into the stage would cost a second copy, into the socket. */
+static bool lend_packed(struct kmpi_context *context, const struct kmpi_buffer *payload, u64 offset,
+			u32 size)
+{
+	struct kmpi_tcp_scratch *scratch = context->scratch;
+
+	size = min_t(u32, size, STAGE_BYTES);
+	scratch->packed = kmpi_host_alloc(&context->engine, STAGE_BYTES);
+	if (scratch->packed && lend(scratch, scratch->packed, size) &&
+	    !kmpi_buffer_read(payload, offset, scratch->packed, size))
+		return true;
+	drop_runs(context);
 	return false;
 }
 
@@ -133,6 +176,10 @@ static int take_payload(struct kmpi_context *context, const struct kmpi_frame *f
 
 	if (!left)
 		return 0;
+	if (left >= MIN_LENT_BYTES &&
+	    (payload->local ? lend(scratch, payload->local + offset, left) :
+			      payload->layout && lend_packed(context, payload, offset, left)))
+		return 0;
 	if (payload->local && left >= MIN_VECTOR_BYTES) {
 		*direct = (struct kvec){ payload->local + offset, left };
 		return 0;
@@ -141,13 +188,13 @@ static int take_payload(struct kmpi_context *context, const struct kmpi_frame *f
 	if (!payload->local && !payload->layout) {
 		u64 address = payload->address + offset;
 
-		if (size >= context->engine.tunables.splice_threshold &&
-		    pin_window(scratch, address, left))
+		if (payload->size >= context->engine.tunables.splice_threshold &&
+		    pin_window(context, address, left))
 			piece = scratch->splice_bytes;
 		/* A fault that shows only after the header has gone would cost the link. */
 		if (!done && piece < left &&
 		    fault_in_readable(u64_to_user_ptr(address + piece), left - piece)) {
-			unpin_window(scratch);
+			drop_runs(context);
 			return -EFAULT;
 		}
 		if (scratch->splice_bytes)
@@ -191,8 +238,6 @@ static int gather(struct kmpi_tcp *tcp, struct kmpi_context *context)
 	scratch->vector_count = 0;
 	scratch->copy_bytes = 0;
 	scratch->staged_bytes = 0;
-	scratch->page_count = 0;
-	unpin_window(scratch);
 	for (u32 i = 0; has_room > 0 && i < KMPI_TCP_BATCH; i++) {
 		struct kmpi_frame *frame = frame_at(tcp, i);
 
@@ -254,7 +299,7 @@ static int write_out(struct kmpi_tcp *tcp, struct kmpi_context *context)
 					      scratch->splice_bytes, SEND_FLAGS);
 		if (sent < 0)
 			return sent;
-		tcp->spliced_bytes += sent;
+		tcp->spliced_bytes += scratch->page_count ? sent : 0;
 		advance(tcp, stats, sent);
 		if (sent < scratch->splice_bytes)
 			return -EAGAIN;
@@ -275,7 +320,7 @@ static int transmit_once(struct kmpi_tcp *tcp, struct kmpi_context *context)
 	lock_sock(tcp->socket->sk);
 	result = write_out(tcp, context);
 	release_sock(tcp->socket->sk);
-	unpin_window(context->scratch);
+	drop_runs(context);
 	tcp->has_bytes_in_flight = true;
 	kmpi_progress_note_activity(context);
 	return result;

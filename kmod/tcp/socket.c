@@ -68,19 +68,11 @@ static void restore_callbacks(struct kmpi_tcp *tcp)
 	release_sock(sk);
 }
 
-static int skip_bytes(read_descriptor_t *reading, struct sk_buff *skb, unsigned int offset,
-		      size_t size)
-{
-	return size;
-}
-
 /* Closing a socket that holds unread bytes would reset it, and drop what it has yet to send. */
 static void discard_input(struct sock *sk)
 {
-	read_descriptor_t reading = { .count = 1 };
-
 	lock_sock(sk);
-	tcp_read_sock(sk, &reading, skip_bytes);
+	kmpi_tcp_consume(sk, SIZE_MAX);
 	release_sock(sk);
 }
 

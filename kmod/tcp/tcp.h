@@ -45,6 +45,8 @@ void kmpi_tcp_free_scratch(struct kmpi_context *context);
 void kmpi_tcp_transmit(struct kmpi_link *link);
 /* In the owner's thread. Fails the link once the socket has ended and is read out. */
 void kmpi_tcp_receive(struct kmpi_tcp *tcp);
+/* Drops up to `size` unread bytes of a locked socket. */
+void kmpi_tcp_consume(struct sock *sk, size_t size);
 /* sk_data_ready */
 void kmpi_tcp_data_ready(struct sock *sk);
 
