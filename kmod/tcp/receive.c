@@ -134,7 +134,8 @@ static u32 take_whole_frames(struct kmpi_tcp *tcp, struct sock *sk)
 	struct sk_buff *skb;
 	u32 seen = 0;
 
-	skb_queue_walk(&sk->sk_receive_queue, skb) {
+	skb_queue_walk(&sk->sk_receive_queue, skb)
+	{
 		for (u32 offset = offset_after(sk, skb, seen); offset < skb->len;) {
 			u32 taken = take_whole_frame(tcp, skb, offset, skb->len - offset);
 
@@ -202,7 +203,8 @@ static u32 feed_locked(struct kmpi_tcp *tcp, struct sock *sk, u32 seen)
 {
 	struct sk_buff *skb;
 
-	skb_queue_walk(&sk->sk_receive_queue, skb) {
+	skb_queue_walk(&sk->sk_receive_queue, skb)
+	{
 		if (seen >= TASK_BUDGET_BYTES)
 			break;
 		seen += feed_packet(tcp, skb, offset_after(sk, skb, seen));
@@ -215,7 +217,8 @@ static void clone_packets(struct sock *sk, struct sk_buff_head *clones)
 	struct sk_buff *skb, *clone;
 	u32 seen = 0;
 
-	skb_queue_walk(&sk->sk_receive_queue, skb) {
+	skb_queue_walk(&sk->sk_receive_queue, skb)
+	{
 		u32 offset = offset_after(sk, skb, seen);
 
 		if (offset >= skb->len)

@@ -194,6 +194,18 @@ void kmpi_wait_until(struct kmpi_context *context, bool (*holds)(void *argument)
 void kmpi_wait_for_peer(struct kmpi_context *context, int peer, bool (*holds)(void *argument),
 			void *argument);
 
+/* Waiting in an event loop of the application's own */
+
+/* A nonblocking eventfd, which the caller polls and reads but never closes; or a negative errno. */
+int kmpi_event_fd(struct kmpi_context *context);
+/* Makes kmpi_event_fd() readable once the request is done. Replaces the request's callback. */
+void kmpi_request_signal(struct kmpi_context *context, struct kmpi_request *request);
+/*
+ * The descriptor and `cmd_op` of an IORING_OP_URING_CMD that starts at once what is queued for the
+ * module, which otherwise waits for the next call or a short timer. -ENODEV without the module.
+ */
+int kmpi_doorbell_get(const struct kmpi_context *context, int *fd, uint32_t *command);
+
 /* Building on kmpi */
 
 /*
