@@ -2,7 +2,7 @@
 /*
  * Groups, and every way to make a communicator.
  *
- * test: ranks=5,2,1
+ * test: ranks=5,2,1 on=shm,tcp,mpich
  */
 #include <pthread.h>
 

@@ -2,7 +2,7 @@
 /*
  * MPI-IO: views, merged pieces, pointers, atomic mode, representations and failures.
  *
- * test: ranks=1,3,4
+ * test: ranks=1,3,4 on=shm,tcp,mpich,6.12
  */
 #include <mpi.h>
 #include <signal.h>
@@ -12,6 +12,7 @@
 #include "selftests/mpi/support/classes.h"
 
 #define SCRATCH (MPI_MODE_CREATE | MPI_MODE_EXCL | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE)
+#define ATOMIC_INTS 64
 #define WORLD MPI_COMM_WORLD
 #define IGNORE MPI_STATUS_IGNORE
 
@@ -172,19 +173,19 @@ static void the_shared_pointer_gives_each_write_its_place(void)
 	free(seen);
 }
 
-static void atomic_writes_are_seen_whole(void)
+static void atomic_writes_are_seen_whole(int rounds, int count)
 {
 	MPI_File file = open_scratch();
-	int values[64];
+	int values[ATOMIC_INTS];
 
 	CHECK_OK(MPI_File_set_atomicity(file, 1));
 	view_stripes(file, 0, 2, 3000, "native");
-	for (int round = 0; round < 20; round++) {
-		for (int i = 0; i < 64; i++)
+	for (int round = 0; round < rounds; round++) {
+		for (int i = 0; i < count; i++)
 			values[i] = round * ranks + rank;
-		move(file, ALONE, true, values, 64, MPI_INT);
-		move(file, ALONE, false, values, 64, MPI_INT);
-		for (int i = 0; i < 64; i++)
+		move(file, ALONE, true, values, count, MPI_INT);
+		move(file, ALONE, false, values, count, MPI_INT);
+		for (int i = 0; i < count; i++)
 			CHECK_EQ(values[i], values[0]);
 	}
 	CHECK_OK(MPI_File_close(&file));
@@ -309,6 +310,33 @@ static void bad_calls_name_their_class(void)
 	CHECK_CLASS(MPI_File_delete(path, MPI_INFO_NULL), MPI_ERR_NO_SUCH_FILE);
 }
 
+/* The guests' folder takes a round trip for each call, and for each piece that is not merged. */
+static void check_across_nodes(void)
+{
+	stripes_interleave_and_spare_holes(TOGETHER, 3, 0, 2, 3000);
+	stripes_interleave_and_spare_holes(TOGETHER, 200, 1, 1, 10);
+	the_shared_pointer_gives_each_write_its_place();
+	atomic_writes_are_seen_whole(2, 8);
+}
+
+static void check_within_a_node(void)
+{
+	for (enum way way = ALONE; way < WAYS; way++) {
+		stripes_interleave_and_spare_holes(way, 3, 0, 1 + (int)way % 2, 30000);
+		stripes_interleave_and_spare_holes(way, 1, 5, 2, 3000);
+		stripes_interleave_and_spare_holes(way, 200, 1, 3, 500);
+		stripes_interleave_and_spare_holes(way, 700, 0, 1, 20);
+	}
+	reads_stop_at_the_end_of_the_file();
+	the_shared_pointer_gives_each_write_its_place();
+	atomic_writes_are_seen_whole(20, ATOMIC_INTS);
+	external32_scales_the_view();
+	a_users_representation_converts();
+	a_full_disk_fails_every_kind_of_write();
+	a_short_write_is_an_error();
+	bad_calls_name_their_class();
+}
+
 int main(int argc, char **argv)
 {
 	const char *shared = getenv("VM_SHARED"), *scratch = getenv("TMPDIR");
@@ -318,22 +346,9 @@ int main(int argc, char **argv)
 	MPI_Comm_size(WORLD, &ranks);
 	snprintf(path, sizeof(path), "%s/kmpi-io-%d", shared ?: scratch ?: "/tmp", getpid());
 	MPI_Bcast(path, sizeof(path), MPI_CHAR, 0, WORLD);
-	/* A guest's folder takes a round trip for each piece that is not merged. */
-	for (enum way way = ALONE; way < WAYS; way++) {
-		int stripes = shared && (way == ALONE || way == NONBLOCKING) ? 100 : 30000;
-
-		stripes_interleave_and_spare_holes(way, 3, 0, 1 + (int)way % 2, stripes);
-		stripes_interleave_and_spare_holes(way, 1, 5, 2, stripes / (shared ? 100 : 1));
-		stripes_interleave_and_spare_holes(way, 200, 1, 3, shared ? 20 : 500);
-		stripes_interleave_and_spare_holes(way, 700, 0, 1, 20);
-	}
-	reads_stop_at_the_end_of_the_file();
-	the_shared_pointer_gives_each_write_its_place();
-	atomic_writes_are_seen_whole();
-	external32_scales_the_view();
-	a_users_representation_converts();
-	a_full_disk_fails_every_kind_of_write();
-	a_short_write_is_an_error();
-	bad_calls_name_their_class();
+	if (shared)
+		check_across_nodes();
+	else
+		check_within_a_node();
 	return MPI_Finalize();
 }

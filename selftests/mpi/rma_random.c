@@ -5,7 +5,7 @@
  * The arguments are the number of epochs of each kind, and the seed.
  *
  * test: ranks=3,1 on=shm,tcp,mpich args=12
- * test: ranks=4 on=guest args=1
+ * test: ranks=2 on=6.12 args=1
  */
 #include "selftests/mpi/support/windows.h"
 

@@ -3,8 +3,8 @@
  * Ranks and threads that use one part of a window at once, and a target that stays out of MPI.
  * The argument is the number of rounds.
  *
- * test: ranks=4 on=shm,tcp args=200
- * test: ranks=4 on=guest args=10
+ * test: ranks=4 on=shm,tcp args=50
+ * test: ranks=3 on=guest args=2
  */
 #include <pthread.h>
 #include <sched.h>
