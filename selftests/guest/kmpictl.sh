@@ -12,8 +12,8 @@ comes_to_show 'deadlock .*: rank 0 -> rank 1 -> rank 2 -> rank 0$' queues
 expect 0 "^$job +2/3 .* tester +stuck +module +has waited" as-user kmpictl status
 expect 0 '^no jobs' setpriv --reuid nobody --regid nogroup --clear-groups kmpictl status
 
-start flood 2
-comes_to_show 'unexpected +10000[01] in all' queues
+FLOOD=1000 start flood 2
+comes_to_show 'unexpected +100[01] in all' queues
 comes_to_show '^    tcp on (lo|eth[01]).*: sent' peers
 # The module answers for a rank that cannot.
 kill -STOP "$(pid_of 1)"

@@ -25,11 +25,11 @@ for KMPI_TRANSPORTS in shm tcp; do
 	comes_to_show "$pair" queues
 done
 
-start flood 2
+FLOOD=100000 start flood 2
 comes_to_show 'unexpected +10000[01] in all' queues
 comes_to_show 'unexpected +from rank 0, tag 100,' queues
 comes_to_show '^    tcp on lo: sent' peers
-comes_to_show "^$job +[01] stuck +[1-9]" top --interval 0.2
+comes_to_show "^$job +[01] stuck +[1-9]" top --interval 0.3
 unset KMPI_TRANSPORTS
 
 start finalize 2

@@ -5,7 +5,6 @@
 
 #include "selftests/check.h"
 
-#define FLOOD 100000
 #define LARGE (1 << 20)
 
 static int rank, next, previous;
@@ -59,17 +58,19 @@ static void one_computes(void)
 	receive_from(previous, 6);
 }
 
-/* Ranks 0 and 1 go on talking, past messages that nobody receives. */
+/* The ranks go on talking, past $FLOOD messages that nobody receives. */
 static void flood(void)
 {
-	for (int i = 0; rank == 0 && i < FLOOD; i++)
+	long count = strtol(getenv("FLOOD") ?: "0", NULL, 10);
+
+	for (int i = 0; rank == 0 && i < count; i++)
 		MPI_Send(buffer, 1, MPI_CHAR, 1, 100 + i, MPI_COMM_WORLD);
 	MPI_Barrier(MPI_COMM_WORLD);
 	announce();
 	for (;;) {
 		MPI_Sendrecv_replace(buffer, LARGE, MPI_CHAR, next, 1, previous, 1, MPI_COMM_WORLD,
 				     MPI_STATUS_IGNORE);
-		usleep(10000);
+		usleep(50000);
 	}
 }
 
