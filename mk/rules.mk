@@ -12,14 +12,19 @@ PKG_CONFIG ?= pkg-config
 
 SANITIZERS_address := address,undefined
 SANITIZERS_thread := thread
+# The fences order memory that other processes share, which ThreadSanitizer never sees.
+SANITIZE_FLAGS_thread := -Wno-tsan
 sanitize_flags = -fsanitize=$(or $(SANITIZERS_$(1)),$(error SANITIZE is address or thread)) \
-	-fno-sanitize-recover=all -fno-omit-frame-pointer
+	-fno-sanitize-recover=all -fno-omit-frame-pointer $(SANITIZE_FLAGS_$(1))
 SANITIZE_FLAGS := $(if $(SANITIZE),$(call sanitize_flags,$(SANITIZE)))
 
 WARNINGS := -Wall -Wextra $(WERROR) -Wno-unused-parameter
 ALL_CPPFLAGS := -D_GNU_SOURCE -DKMPI_RELEASE='"$(VERSION)"' -I. -Ilib/core/platform -I$(GEN) \
 	$(CPPFLAGS)
+# A wide load of fields that were just stored singly waits for every earlier store, and those may be
+# waiting for another core's cache. So the compiler may vectorise loops, but not pair up fields.
 ALL_CFLAGS := -std=gnu11 $(WARNINGS) -pthread -fPIC -fvisibility=hidden -fno-plt \
+	-fno-tree-slp-vectorize \
 	$(SANITIZE_FLAGS) $(CFLAGS)
 ALL_LDFLAGS := -pthread -Wl,--as-needed -Wl,-z,relro $(SANITIZE_FLAGS) $(CFLAGS) $(LDFLAGS)
 
