@@ -34,11 +34,13 @@ static void dims_lie_as_close_as_they_can(void)
 
 static void dims_of_equal_spread_are_the_larger(void)
 {
-	int dims[3] = { 0 };
+	int dims[3] = { 0 }, five[5] = { 0 };
 
 	CHECK_OK(MPI_Dims_create(20 * 18 * 14, 3, dims));
+	CHECK_OK(MPI_Dims_create(14 * 12 * 12 * 7 * 7, 5, five));
 
 	CHECK(dims[0] == 21 && dims[1] == 16 && dims[2] == 15);
+	CHECK_OK(memcmp(five, (int[]){ 14, 14, 9, 8, 7 }, sizeof(five)));
 }
 
 static void dims_take_extremes_and_fixed_entries(void)

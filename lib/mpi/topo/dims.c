@@ -46,28 +46,33 @@ static bool can_improve(const struct search *search, int rest, int count)
 {
 	long smallest = (long)search->trial[0] - search->best_spread;
 
-	if (search->trial[0] == search->best[0])
-		smallest++;
 	return smallest <= 1 || power(smallest, count) <= rest;
 }
 
 /*
- * Tries smaller factors first. Of equal spreads, the one whose smallest factor is largest stays, as
- * in MPICH, so that a program keeps the grid that it had there.
+ * Of equal spreads, the one whose smallest factors are largest wins. So it is in MPICH, and a
+ * program keeps the grid that it had there.
  */
+static void keep_if_better(struct search *search)
+{
+	int last = search->length - 1, spread = search->trial[0] - search->trial[last];
+
+	while (last && search->trial[last] == search->best[last])
+		last--;
+	if (spread > search->best_spread ||
+	    (spread == search->best_spread && search->trial[last] < search->best[last]))
+		return;
+	search->best_spread = spread;
+	memcpy(search->best, search->trial, sizeof(search->best));
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): at most MAX_FACTORS deep */
 static void choose_factor(struct search *search, int position, int rest)
 {
 	int left = search->length - position;
 
 	if (!left) {
-		int spread = search->trial[0] - search->trial[position - 1];
-
-		if (spread < search->best_spread ||
-		    (spread == search->best_spread && search->trial[0] > search->best[0])) {
-			search->best_spread = spread;
-			memcpy(search->best, search->trial, sizeof(search->best));
-		}
+		keep_if_better(search);
 		return;
 	}
 	for (int i = 0; i < search->divisor_count; i++) {
