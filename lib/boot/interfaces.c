@@ -7,7 +7,6 @@
 #include <stdlib.h>
 
 #include "lib/boot/pmi_line.h"
-#include "lib/core/settings.h"
 
 #define BLANKS " \t\r\n"
 #define MAX_RULES 64
@@ -31,20 +30,21 @@ static bool looks_like_block(const char *word)
 	return strchr(word, '/') || !word[strspn(word, "0123456789.")];
 }
 
-static int parse_rule(struct rule *rule, const char *word)
+static int parse_rule(struct rule *rule, const char *word, char *cause)
 {
 	if (!kmpi_address_parse(&rule->block, word))
 		return 0;
 	rule->pattern = word;
 	if (!looks_like_block(word))
 		return 0;
-	kmpi_say("KMPI_INTERFACES: \"%s\" is neither an interface nor a block such as 10.1.0.0/16",
+	snprintf(cause, KMPI_CAUSE_MAX,
+		 "KMPI_INTERFACES: \"%s\" is neither an interface nor a block such as 10.1.0.0/16",
 		 word);
 	return -EINVAL;
 }
 
 /* A ^ excludes its word and all that follow. The rules point into `text`. */
-static int parse_rules(struct rules *rules, char *text)
+static int parse_rules(struct rules *rules, char *text, char *cause)
 {
 	bool excludes = false;
 	char *word;
@@ -57,10 +57,11 @@ static int parse_rules(struct rules *rules, char *text)
 		if (!*word)
 			continue;
 		if (rules->count++ == MAX_RULES) {
-			kmpi_say("KMPI_INTERFACES has more than %d entries", MAX_RULES);
+			snprintf(cause, KMPI_CAUSE_MAX, "KMPI_INTERFACES has more than %d entries",
+				 MAX_RULES);
 			return -E2BIG;
 		}
-		if (parse_rule(rule, word))
+		if (parse_rule(rule, word, cause))
 			return -EINVAL;
 		rule->excludes = excludes;
 		rules->has_inclusion |= !excludes;
@@ -156,7 +157,7 @@ static void add_addresses(struct kmpi_interfaces *chosen, const struct ifaddrs *
 }
 
 int kmpi_interfaces_choose(struct kmpi_interfaces *chosen, const struct ifaddrs *all,
-			   const char *setting)
+			   const char *setting, char cause[KMPI_CAUSE_MAX])
 {
 	char *text = strdup(setting ?: "");
 	struct rules rules = {};
@@ -164,10 +165,10 @@ int kmpi_interfaces_choose(struct kmpi_interfaces *chosen, const struct ifaddrs 
 
 	*chosen = (struct kmpi_interfaces){};
 	if (!text) {
-		kmpi_say("no memory to read KMPI_INTERFACES");
+		snprintf(cause, KMPI_CAUSE_MAX, "no memory to read KMPI_INTERFACES");
 		return -ENOMEM;
 	}
-	error = parse_rules(&rules, text);
+	error = parse_rules(&rules, text, cause);
 	if (!error) {
 		/* An unplugged interface may yet become a rail, but it comes last. */
 		add_addresses(chosen, all, &rules, IFF_RUNNING);
@@ -177,10 +178,11 @@ int kmpi_interfaces_choose(struct kmpi_interfaces *chosen, const struct ifaddrs 
 	if (error || chosen->address_count)
 		return error;
 	if (rules.count)
-		kmpi_say("KMPI_INTERFACES=%s matches no interface that is up and has an address",
+		snprintf(cause, KMPI_CAUSE_MAX,
+			 "KMPI_INTERFACES=%s matches no interface that is up and has an address",
 			 setting);
 	else
-		kmpi_say("no network interface is up and has an address");
+		snprintf(cause, KMPI_CAUSE_MAX, "no network interface is up and has an address");
 	return -ENODEV;
 }
 
@@ -194,7 +196,7 @@ static bool parse_port(const char **text, int *port)
 	return value > 0 && value <= MAX_PORT;
 }
 
-int kmpi_ports_parse(struct kmpi_ports *ports, const char *setting)
+int kmpi_ports_parse(struct kmpi_ports *ports, const char *setting, char cause[KMPI_CAUSE_MAX])
 {
 	const char *text = setting;
 	bool is_valid;
@@ -210,6 +212,7 @@ int kmpi_ports_parse(struct kmpi_ports *ports, const char *setting)
 	}
 	if (is_valid && !*text && ports->first <= ports->last)
 		return 0;
-	kmpi_say("KMPI_PORTS=%s is not a range of ports such as 50000-50999", setting);
+	snprintf(cause, KMPI_CAUSE_MAX, "KMPI_PORTS=%s is not a range of ports such as 50000-50999",
+		 setting);
 	return -EINVAL;
 }

@@ -8,6 +8,8 @@
 
 #include "lib/boot/card.h"
 
+#define KMPI_CAUSE_MAX 256
+
 struct kmpi_interfaces {
 	int address_count;
 	struct kmpi_address addresses[KMPI_MAX_ADDRESSES]; /* without ports */
@@ -19,9 +21,9 @@ struct kmpi_ports {
 	int first, last;
 };
 
-/* `setting` may be NULL. On failure these have printed a line. */
+/* `setting` may be NULL. On failure these fill `cause` with a sentence. */
 int kmpi_interfaces_choose(struct kmpi_interfaces *chosen, const struct ifaddrs *all,
-			   const char *setting);
-int kmpi_ports_parse(struct kmpi_ports *ports, const char *setting);
+			   const char *setting, char cause[KMPI_CAUSE_MAX]);
+int kmpi_ports_parse(struct kmpi_ports *ports, const char *setting, char cause[KMPI_CAUSE_MAX]);
 
 #endif

@@ -4,6 +4,7 @@
  * shown the job's signature gets one of a few seats, from which the next caller may push it.
  */
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -249,25 +250,29 @@ static int open_door(struct kmpi_listener *listener, struct kmpi_address *addres
 	return 0;
 }
 
-static void complain(struct kmpi_net *net, const struct kmpi_address *address, int error)
+static void explain(struct kmpi_net *net, const struct kmpi_address *address, int error,
+		    char *cause)
 {
 	const char *ports = net->context->settings.ports;
 	char text[KMPI_ADDRESS_TEXT_MAX];
 
 	kmpi_address_format(address, text);
 	if (error == -EADDRINUSE && ports)
-		kmpi_say("KMPI_PORTS=%s has no free port on %s (%s); each rank of a node needs one",
+		snprintf(cause, KMPI_CAUSE_MAX,
+			 "KMPI_PORTS=%s has no free port on %s (%s); each rank of a node needs one",
 			 ports, net->card.host, text);
 	else
-		kmpi_say("cannot listen on %s (%s): %s", net->card.host, text, strerror(-error));
+		snprintf(cause, KMPI_CAUSE_MAX, "cannot listen on %s (%s): %s", net->card.host,
+			 text, strerror(-error));
 }
 
-int kmpi_listener_create(struct kmpi_net *net, const struct kmpi_ports *ports)
+int kmpi_listener_create(struct kmpi_net *net, const struct kmpi_ports *ports,
+			 char cause[KMPI_CAUSE_MAX])
 {
 	struct kmpi_listener *listener = calloc(1, sizeof(*listener));
 
 	if (!listener) {
-		complain(net, net->interfaces.addresses, -ENOMEM);
+		explain(net, net->interfaces.addresses, -ENOMEM, cause);
 		return -ENOMEM;
 	}
 	listener->net = net;
@@ -282,7 +287,7 @@ int kmpi_listener_create(struct kmpi_net *net, const struct kmpi_ports *ports)
 
 		/* A sandbox may show addresses of a family that it forbids. */
 		if (error && (error != -EAFNOSUPPORT || is_last_hope)) {
-			complain(net, &net->interfaces.addresses[i], error);
+			explain(net, &net->interfaces.addresses[i], error, cause);
 			kmpi_listener_destroy(listener);
 			return error;
 		}

@@ -5,14 +5,25 @@
 #include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "lib/boot/net_state.h"
+#include "lib/core/node.h"
 #include "lib/link/tcp.h"
 #include "uapi/netlink.h"
 
+#define COMPLAINT_DELAY_S 2
+
 _Static_assert(KMPI_SECRET_BYTES == crypto_generichash_KEYBYTES, "the secret is the key");
 
-static int listen_as_set(struct kmpi_net *net)
+/* A node's ranks share their troubles. The launcher ends the others once the first has spoken. */
+static void await_turn_to_complain(struct kmpi_context *context)
+{
+	if (__atomic_exchange_n(&context->node->header->has_complained, 1, __ATOMIC_RELAXED))
+		sleep(COMPLAINT_DELAY_S);
+}
+
+static int listen_as_set(struct kmpi_net *net, char cause[KMPI_CAUSE_MAX])
 {
 	const struct kmpi_settings *settings = &net->context->settings;
 	struct kmpi_ports ports;
@@ -21,14 +32,16 @@ static int listen_as_set(struct kmpi_net *net)
 
 	if (getifaddrs(&all)) {
 		error = -errno;
-		kmpi_say("cannot list the network interfaces: %s", strerror(-error));
+		snprintf(cause, KMPI_CAUSE_MAX, "cannot list the network interfaces: %s",
+			 strerror(-error));
 		return error;
 	}
-	error = kmpi_interfaces_choose(&net->interfaces, all, settings->interfaces);
+	error = kmpi_interfaces_choose(&net->interfaces, all, settings->interfaces, cause);
 	freeifaddrs(all);
 	if (error)
 		return error;
-	return kmpi_ports_parse(&ports, settings->ports) ?: kmpi_listener_create(net, &ports);
+	return kmpi_ports_parse(&ports, settings->ports, cause) ?:
+		       kmpi_listener_create(net, &ports, cause);
 }
 
 static int publish(const struct kmpi_net *net)
@@ -61,6 +74,7 @@ static struct kmpi_net *allocate(struct kmpi_context *context)
 int kmpi_net_create(struct kmpi_context *context, struct kmpi_net **created)
 {
 	struct kmpi_net *net = sodium_init() < 0 ? NULL : allocate(context);
+	char cause[KMPI_CAUSE_MAX];
 	int error;
 
 	if (!net) {
@@ -69,7 +83,13 @@ int kmpi_net_create(struct kmpi_context *context, struct kmpi_net **created)
 	}
 	kmpi_card_init(&net->card, context->job.rank, context->node_name,
 		       context->settings.transports);
-	error = listen_as_set(net) ?: kmpi_rdma_find_devices(net) ?: publish(net);
+	error = listen_as_set(net, cause);
+	if (error) {
+		await_turn_to_complain(context);
+		kmpi_say("%s", cause);
+	} else {
+		error = kmpi_rdma_find_devices(net) ?: publish(net);
+	}
 	if (error) {
 		kmpi_net_destroy(net);
 		return error;
@@ -88,6 +108,7 @@ int kmpi_net_check(struct kmpi_net *net)
 		return 0;
 	if (first)
 		kmpi_remote_explain_card(first, cause, sizeof(cause));
+	await_turn_to_complain(net->context);
 	kmpi_say("rank %d on %s cannot work with rank 0: %s", net->context->job.rank,
 		 net->card.host, cause);
 	return first ? first->card_error : -ENOMEM;

@@ -16,7 +16,6 @@
 
 #define KMPI_CARD_KEY "card"
 #define KMPI_UNKNOWN_HOST "an unknown host"
-#define KMPI_CAUSE_MAX 256
 
 struct kmpi_listener;
 struct kmpi_remote;
@@ -111,9 +110,10 @@ struct kmpi_link_kind {
 
 extern const struct kmpi_link_kind kmpi_link_kinds[KMPI_KIND_COUNT];
 
-/* listener.c. Puts the addresses that it listens on in the card; a failure has printed a line. */
+/* listener.c. Puts the addresses that it listens on in the card; a failure fills `cause`. */
 
-int kmpi_listener_create(struct kmpi_net *net, const struct kmpi_ports *ports);
+int kmpi_listener_create(struct kmpi_net *net, const struct kmpi_ports *ports,
+			 char cause[KMPI_CAUSE_MAX]);
 void kmpi_listener_destroy(struct kmpi_listener *listener);
 
 /* dialer.c */

@@ -19,6 +19,7 @@
 struct kmpi_node_header {
 	u32 count;
 	u32 shuns_shm; /* some rank's KMPI_TRANSPORTS leaves it out */
+	u32 has_complained; /* some rank has said why the network cannot start */
 	u64 end; /* of what has been handed out */
 	u64 links; /* the key of the links' memory, made by whoever comes first */
 	u64 cpus[CPU_SETSIZE / 64]; /* where any of the ranks may run */

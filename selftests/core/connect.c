@@ -6,10 +6,13 @@
  */
 #include <netinet/in.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 
+#include "kmod/engine/wire.h"
+#include "lib/boot/handshake.h"
 #include "lib/core/kmpi.h"
 #include "selftests/check.h"
 
@@ -93,6 +96,17 @@ static void junk_gets_no_answer(void)
 	CHECK_EQ(say(request, sizeof(request)), 0);
 }
 
+/* It starts like a hello, so all of it is read before it is judged. */
+static void unsigned_hello_gets_no_answer(void)
+{
+	struct kmpi_greeting hello = { .card.head = { "kmpi", KMPI_WIRE_VERSION,
+						      BYTE_ORDER == BIG_ENDIAN } };
+
+	hello.to = cpu_to_le32(rank);
+	hello.card.rank = cpu_to_le32(!rank);
+	CHECK_EQ(say(&hello, sizeof(hello)), 0);
+}
+
 static void other_version_is_told_this_one(void)
 {
 	CHECK_EQ(say("kmpi\377\0", 6), 6);
@@ -127,6 +141,30 @@ static void greet_everyone(void)
 	kmpi_request_free_all(context, sends, size);
 }
 
+/* The sender makes no call until the receiver has the message, and says so with a signal. */
+static void first_send_arrives_while_sender_computes(void)
+{
+	struct timespec patience = { PATIENCE_S, 0 };
+	pid_t pid = getpid();
+	const struct kmpi_data data = { &pid, sizeof(pid), NULL };
+	struct kmpi_request *send;
+	sigset_t arrived;
+
+	if (rank == 1) {
+		CHECK_OK(kmpi_recv(world, KMPI_ANY_SOURCE, 1, &data, NULL));
+		CHECK_OK(kill(pid, SIGUSR1));
+	}
+	if (rank)
+		return;
+	sigemptyset(&arrived);
+	sigaddset(&arrived, SIGUSR1);
+	CHECK_OK(sigprocmask(SIG_BLOCK, &arrived, NULL));
+	CHECK_OK(kmpi_isend(world, 1, 1, &data, 0, &send));
+	CHECK_EQ(sigtimedwait(&arrived, NULL, &patience), SIGUSR1);
+	CHECK_OK(kmpi_wait(context, send));
+	kmpi_request_free(context, send);
+}
+
 static void child_gets_no_socket(void)
 {
 	pid_t child = fork();
@@ -153,7 +191,9 @@ int main(void)
 	rank = kmpi_comm_rank(world);
 	size = kmpi_comm_size(world);
 
+	first_send_arrives_while_sender_computes();
 	junk_gets_no_answer();
+	unsigned_hello_gets_no_answer();
 	other_version_is_told_this_one();
 	idle_callers_take_few_descriptors(callers);
 	greet_everyone();

@@ -68,6 +68,15 @@ scenario_decoys() {
 scenario_families() {
 	KMPI_INTERFACES=fd00::/16 first_trip "over IPv6"
 	KMPI_INTERFACES=10.0.1.0/24 first_trip "over IPv4"
+	# The launcher needs the guests' addresses.
+	! in_guest || return 0
+	far "ip -4 address flush dev eth0; ip -4 address flush dev eth1; ip -4 address flush dev lo"
+	KMPI_INTERFACES='' first_trip "to a node without IPv4"
+	far "ip address add 10.0.0.2/24 dev eth0; ip address add 10.0.1.2/24 dev eth1"
+	far "sysctl -qw net.ipv6.conf.all.disable_ipv6=1"
+	KMPI_INTERFACES='' first_trip "to a node without IPv6"
+	far "sysctl -qw net.ipv6.conf.all.disable_ipv6=0; ip address add 127.0.0.1/8 dev lo"
+	far "ip address add fd00:0::2/64 dev eth0 nodad; ip address add fd00:1::2/64 dev eth1 nodad"
 }
 
 measure_stream() {
@@ -108,12 +117,14 @@ scenario_faults() {
 		kind=${FAULTS[i < 3 ? i : RANDOM % 3]}
 		tenths=$((i < 3 ? 12 : RANDOM % 14))
 		await_use_of "$rail"
+		echo "$EPOCHREALTIME $kind on eth$rail for $tenths tenths" >>"$work/faults"
 		"fault_$kind" "$rail"
 		[ "$kind" = reset ] || sleep "$((tenths / 10)).$((tenths % 10))"
 		mend_rails
 		await_use_of "$rail"
 	done
 	stop_traffic
+	grep -h -e begins -e tenths "$log" "$work/faults" | sort -n | grep -B 2 begins || true
 	(($(figure failovers) >= 2)) || fail "the faults did not reach the links"
 	target "longest stall in ms over $count faults:" "$(figure longest_stall_ms)" -lt 1000
 }

@@ -5,10 +5,8 @@
  * links: lib/boot/interfaces.c lib/boot/address.c lib/boot/pmi_line.c
  */
 #include "lib/boot/interfaces.h"
-#include "lib/core/settings.h"
 
 #include <kselftest_harness.h>
-#include <stdarg.h>
 
 #define PLUGGED (IFF_UP | IFF_RUNNING)
 
@@ -28,15 +26,6 @@ static const struct {
 };
 
 static char said[512];
-
-void kmpi_say(const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(said, sizeof(said), format, arguments);
-	va_end(arguments);
-}
 
 static struct sockaddr *to_sockaddr(const char *text, union kmpi_sockaddr *name)
 {
@@ -62,7 +51,7 @@ static const char *choose(const char *setting)
 					   .ifa_flags = node[i].flags,
 					   .ifa_addr = to_sockaddr(node[i].address, &names[i][0]),
 					   .ifa_netmask = to_sockaddr(node[i].mask, &names[i][1]) };
-	if (kmpi_interfaces_choose(&chosen, all, setting))
+	if (kmpi_interfaces_choose(&chosen, all, setting, said))
 		return said;
 	for (int i = 0; i < chosen.address_count; i++)
 		used += snprintf(said + used, sizeof(said) - used, "%s%s", i ? " " : "",
@@ -105,12 +94,12 @@ TEST(ports_are_a_range_or_one)
 {
 	struct kmpi_ports ports;
 
-	ASSERT_EQ(0, kmpi_ports_parse(&ports, " 5000 - 5010\r\n"));
+	ASSERT_EQ(0, kmpi_ports_parse(&ports, " 5000 - 5010\r\n", said));
 	EXPECT_EQ(5000, ports.first);
 	EXPECT_EQ(5010, ports.last);
-	ASSERT_EQ(0, kmpi_ports_parse(&ports, "65535"));
+	ASSERT_EQ(0, kmpi_ports_parse(&ports, "65535", said));
 	EXPECT_EQ(65535, ports.last);
-	ASSERT_EQ(0, kmpi_ports_parse(&ports, ""));
+	ASSERT_EQ(0, kmpi_ports_parse(&ports, "", said));
 	EXPECT_EQ(0, ports.last);
 }
 
@@ -120,7 +109,7 @@ TEST(bad_ports_are_named)
 	struct kmpi_ports ports;
 
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
-		EXPECT_EQ(-EINVAL, kmpi_ports_parse(&ports, bad[i]));
+		EXPECT_EQ(-EINVAL, kmpi_ports_parse(&ports, bad[i], said));
 		EXPECT_NE(NULL, strstr(said, bad[i]));
 	}
 }

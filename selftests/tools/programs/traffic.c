@@ -20,6 +20,7 @@
 #define STREAM_BYTES (1 << 20)
 #define CONTROL_TAG KMPI_TAG_PRIVATE
 #define EXIT_PEER_FAILED 3
+#define NOTABLE_STALL_S 0.8
 
 static struct kmpi_context *context;
 static struct kmpi_comm *world;
@@ -54,6 +55,17 @@ static void succeed(int error)
 	CHECK_OK(error);
 }
 
+/* By the wall clock, as the faults are logged. */
+static void note_stall(double seconds)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_REALTIME, &time);
+	if (!rank)
+		printf("%.3f stall of %.0f ms begins\n",
+		       (double)time.tv_sec + (double)time.tv_nsec / 1e9 - seconds, seconds * 1e3);
+}
+
 static struct kmpi_status finish(struct kmpi_request *request)
 {
 	struct kmpi_status status;
@@ -63,6 +75,8 @@ static struct kmpi_status finish(struct kmpi_request *request)
 	status = request->status;
 	kmpi_request_free(context, request);
 	time = now();
+	if (time - last_progress > NOTABLE_STALL_S)
+		note_stall(time - last_progress);
 	if (time - last_progress > longest_stall)
 		longest_stall = time - last_progress;
 	last_progress = time;
