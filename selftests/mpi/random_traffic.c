@@ -381,7 +381,7 @@ static void read_options(int argc, char **argv)
 int main(int argc, char **argv)
 {
 	static struct stream streams[MAX_THREADS];
-	pthread_t threads[MAX_THREADS];
+	static pthread_t threads[MAX_THREADS];
 	uint64_t totals[2] = { 0 };
 	int provided;
 
