@@ -25,7 +25,7 @@ enum kmpi_opcode {
 	KMPI_OP_RECEIVE_MESSAGE,
 	KMPI_OP_DROP_COMM, /* forgets the unexpected messages of envelope.comm */
 	KMPI_OP_CLOSE_PEER,
-	KMPI_OP_FAIL_PEER,
+	KMPI_OP_FAIL_PEER, /* with -1, fails the receives for any source on envelope.comm */
 	KMPI_OP_EXPOSE, /* offers the operation's contiguous buffer under window.key */
 	KMPI_OP_CONCEAL,
 	KMPI_OP_PUT,

@@ -89,8 +89,14 @@ static int start_send(struct kmpi_peer *peer, struct kmpi_work *work)
 static int start_with_peer(struct kmpi_engine *engine, struct kmpi_work *work)
 {
 	struct kmpi_peer *peer;
-	int error = kmpi_peer_get(engine, work->op.peer, &peer);
+	int error;
 
+	if (work->op.code == KMPI_OP_FAIL_PEER && work->op.peer == -1) {
+		kmpi_receive_fail_any_source(engine, work->op.envelope.comm);
+		kmpi_work_finish(engine, work, 0);
+		return 0;
+	}
+	error = kmpi_peer_get(engine, work->op.peer, &peer);
 	if (error)
 		return error;
 	if (work->op.code == KMPI_OP_CLOSE_PEER) {

@@ -123,6 +123,8 @@ void kmpi_receive_end(struct kmpi_peer *peer, struct kmpi_rx *rx);
 /* An eager frame in one step. Returns false, having taken nothing, if it needs the two above. */
 bool kmpi_receive_whole(struct kmpi_peer *peer, const struct kmpi_header *header,
 			const void *payload);
+/* Spares those for a private tag. */
+void kmpi_receive_fail_any_source(struct kmpi_engine *engine, u32 comm);
 void kmpi_receive_abandon(struct kmpi_peer *peer);
 void kmpi_receive_fill_matched(struct kmpi_work *work, struct kmpi_frame *frame);
 int kmpi_receive_data_begin(struct kmpi_peer *peer, struct kmpi_rx *rx);

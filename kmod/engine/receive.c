@@ -166,6 +166,21 @@ __always_inline void kmpi_receive_submit(struct kmpi_engine *engine, struct kmpi
 		kmpi_match_post(engine, work);
 }
 
+void kmpi_receive_fail_any_source(struct kmpi_engine *engine, u32 comm)
+{
+	kmpi_list_for_each(entry, &engine->posted_order) {
+		struct kmpi_work *work = container_of(entry, struct kmpi_work, queue);
+		u64 tag = work->op.envelope.tag;
+
+		if (work->op.peer >= 0 || work->op.envelope.comm != comm ||
+		    (tag != KMPI_ENVELOPE_ANY_TAG && tag & KMPI_ENVELOPE_PRIVATE_TAG))
+			continue;
+		work->result.source = KMPI_ENVELOPE_ANY_SOURCE;
+		if (claim(engine, work))
+			kmpi_work_finish(engine, work, -EHOSTUNREACH);
+	}
+}
+
 void kmpi_receive_message(struct kmpi_engine *engine, struct kmpi_work *work)
 {
 	struct kmpi_key key = kmpi_handle_key(KMPI_HANDLE_TAKEN, 0, work->op.message);

@@ -35,6 +35,7 @@ int kmpi_comm_create(struct kmpi_context *context, uint32_t id, int rank,
 	if (!comm)
 		return -ENOMEM;
 	*comm = (struct kmpi_comm){ .context = context, .id = id, .rank = rank, .size = size };
+	kmpi_list_init(&comm->lookout.list);
 	for (int i = 0; i < size; i++) {
 		comm->members[i] = members[i];
 		comm->has_local |= context->routes[members[i].peer].is_local;
@@ -50,13 +51,14 @@ void kmpi_comm_destroy(struct kmpi_comm *comm)
 	struct kmpi_context *context = comm->context;
 	struct kmpi_op op = { .code = KMPI_OP_DROP_COMM, .envelope.comm = comm->id };
 
+	kmpi_hold(context);
+	kmpi_list_remove(&comm->lookout.list);
 	if (comm->id >= KMPI_FIRST_FREE_ID) {
-		kmpi_hold(context);
 		kmpi_route_order(context, &op, false);
 		if (context->ring && comm->has_remote)
 			kmpi_route_order(context, &op, true);
-		kmpi_drop(context);
 	}
+	kmpi_drop(context);
 	free(comm);
 }
 

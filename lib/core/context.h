@@ -68,6 +68,12 @@ struct kmpi_requests {
 	u64 next_claim;
 };
 
+struct kmpi_lookouts {
+	struct kmpi_list list;
+	struct kmpi_task task;
+	bool is_due;
+};
+
 struct kmpi_context {
 	struct kmpi_owner owner;
 	struct kmpi_requests requests;
@@ -87,6 +93,7 @@ struct kmpi_context {
 	struct kmpi_node_memory *node;
 	struct kmpi_comm *world;
 	u32 next_comm_id, failures;
+	struct kmpi_lookouts lookouts;
 	struct kmpi_timer tick;
 	struct kmpi_loop loop;
 	struct kmpi_watch inspection;

@@ -56,6 +56,8 @@ static inline int post(struct kmpi_comm *comm, struct kmpi_call *call)
 	bool to_module = asks_module(comm, call->work.op.peer);
 	int error = 0;
 
+	if (call->work.op.peer < 0 && unlikely(!comm->lookout.is_watching))
+		kmpi_lookout_post(comm, call->work.op.envelope.tag);
 	if (to_module && call->work.op.peer < 0 && comm->has_local)
 		error = kmpi_twins_post(context, call);
 	else
@@ -183,6 +185,8 @@ int kmpi_probe(struct kmpi_comm *comm, int source, uint64_t tag, unsigned int fl
 				      (message ? KMPI_OP_F_TAKE : 0);
 		error = probe(comm, call, status, message ? &taken : NULL);
 	}
+	if (error == -EAGAIN && source == KMPI_ANY_SOURCE && kmpi_lookout_is_deserted(comm, tag))
+		error = -EHOSTUNREACH;
 	if (error == -EAGAIN)
 		kmpi_note_idle_poll(context);
 	kmpi_drop(context);

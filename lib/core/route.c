@@ -20,6 +20,7 @@ int kmpi_routes_init(struct kmpi_context *context)
 {
 	context->routes = calloc(context->job.size, sizeof(*context->routes));
 	context->burst = 1;
+	kmpi_list_init(&context->lookouts.list);
 	return context->routes ? 0 : -ENOMEM;
 }
 
@@ -195,6 +196,7 @@ void kmpi_host_event(struct kmpi_engine *engine, const struct kmpi_event *event)
 		if (!context->is_leaving)
 			note_failure(context, event->peer, cause_of(event->error));
 		kmpi_poke(&context->failures, context->failures + !context->is_leaving);
+		kmpi_lookouts_alert(context);
 	}
 	if (!route->is_local)
 		queue_event(context, event);

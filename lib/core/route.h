@@ -3,6 +3,7 @@
 #ifndef KMPI_CORE_ROUTE_H
 #define KMPI_CORE_ROUTE_H
 
+#include "lib/core/lookout.h"
 #include "lib/core/progress.h"
 #include "lib/core/request.h"
 #include "lib/core/ring.h"
@@ -22,6 +23,7 @@ struct kmpi_comm {
 	u32 id;
 	int rank, size;
 	bool has_local, has_remote;
+	struct kmpi_lookout lookout;
 	struct kmpi_member members[];
 };
 

@@ -159,7 +159,8 @@ static struct kmpi_op take_op(u8 choice)
 	op.width = choice & 1 ? 4 : 8;
 	op.envelope.tag = take_number();
 	op.envelope.comm = choice >> 4 & 1;
-	if (choice & 0x20 && (op.code == KMPI_OP_RECEIVE || op.code == KMPI_OP_PROBE))
+	if (choice & 0x20 && (op.code == KMPI_OP_RECEIVE || op.code == KMPI_OP_PROBE ||
+			      op.code == KMPI_OP_FAIL_PEER))
 		op.peer = op.envelope.source = KMPI_ENVELOPE_ANY_SOURCE;
 	return op;
 }

@@ -104,6 +104,25 @@ TEST_F(engine, failure_ends_all_that_needs_the_peer_and_nothing_else)
 	check_talk(c, b);
 }
 
+TEST_F(engine, failing_any_source_spares_other_receives_and_heeds_claims)
+{
+	struct kmpi_op fail = { KMPI_OP_FAIL_PEER, .peer = -1, .envelope.comm = COMM + 1 };
+	struct call *any = receive(b, ANY_SOURCE, ANY_TAG, 0), *named = receive(b, 0, 1, 0);
+	struct call *listener = receive(b, ANY_SOURCE, KMPI_ENVELOPE_PRIVATE_TAG, 0), *claimed;
+	u64 lost = 1;
+
+	claimed = call_start(b, receive_op(ANY_SOURCE, 1), (struct call_options){ .claim = &lost });
+	start(b, fail);
+	CHECK_PENDING(any);
+
+	fail.envelope.comm = COMM;
+	start(b, fail);
+	CHECK_DONE(any, -EHOSTUNREACH);
+	CHECK_DONE(claimed, -EALREADY);
+	CHECK_PENDING(named);
+	CHECK_PENDING(listener);
+}
+
 TEST_F(engine, message_cut_off_by_a_failure_is_never_delivered_as_whole)
 {
 	struct call *received;
