@@ -128,6 +128,9 @@ void kmpi_alltoall(struct kmpi_schedule *schedule, struct kmpi_party *party,
 		   const struct kmpi_coll *call);
 void kmpi_neighbor_exchange(struct kmpi_schedule *schedule, const struct kmpi_party *party,
 			    const struct kmpi_coll *call);
+/* Copies the block that an alltoall sends from a rank to itself. */
+void kmpi_keep_own_block(struct kmpi_schedule *schedule, const struct kmpi_party *party,
+			 const struct kmpi_coll *call);
 /* One message to and from each other rank. */
 void kmpi_exchange_with_each(struct kmpi_schedule *schedule, const struct kmpi_party *party,
 			     const struct kmpi_blocks *send, const struct kmpi_blocks *receive);

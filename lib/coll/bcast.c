@@ -4,6 +4,8 @@
 
 /* From this share for each rank on, the root sends a broadcast only once, in slices. */
 #define SLICE_BYTES (16 * KMPI_KIB)
+/* With one reader a board saves no copy, and from here on a message needs only one. */
+#define PAIR_MESSAGE_BYTES (512 * KMPI_KIB)
 #define TREE_RADIX 4
 
 /* With each round a rank has heard, at some remove, from `radix` times as many others. */
@@ -99,7 +101,8 @@ void kmpi_bcast(struct kmpi_schedule *schedule, struct kmpi_party *party, struct
 {
 	if (party->size == 1 || !data.size)
 		return;
-	if (kmpi_board_is_ready(schedule, party, data.size))
+	if ((party->size > 2 || data.size < PAIR_MESSAGE_BYTES) &&
+	    kmpi_board_is_ready(schedule, party, data.size))
 		kmpi_board_bcast(schedule, party->board, &data, root);
 	else if (kmpi_suits_star(party, data.size))
 		kmpi_bcast_by_tree(schedule, party, data, root, party->size);

@@ -39,22 +39,20 @@ static char *reserve_bulk(struct kmpi_schedule *schedule, struct kmpi_board *boa
 		step++;
 	if (step > board->clear && !wait_until_clear(schedule, board, step))
 		return NULL;
-	kmpi_board_notice(board, board->own)->offset = offset;
+	board->draft.offset = offset;
 	return board->bulk + board->party->rank * board->bulk_bytes + offset;
 }
 
 char *kmpi_board_reserve_slowly(struct kmpi_schedule *schedule, struct kmpi_board *board,
 				uint64_t size)
 {
-	struct kmpi_notice *notice = kmpi_board_notice(board, board->own);
-
 	if (schedule->error)
 		return NULL;
 	/* Waiting for half the notices keeps a rank that is ahead off the others' cache lines. */
 	if (board->step - board->clear > KMPI_BOARD_NOTICES &&
 	    !wait_until_clear(schedule, board, board->step - KMPI_BOARD_NOTICES / 2))
 		return NULL;
-	return size <= sizeof(notice->bytes) ? notice->bytes : reserve_bulk(schedule, board, size);
+	return size <= KMPI_NOTICE_BYTES ? board->draft.bytes : reserve_bulk(schedule, board, size);
 }
 
 /* Readers that keep in step would only take the lines back. */
@@ -72,13 +70,18 @@ void kmpi_board_post(struct kmpi_board *board, uint64_t size, bool has_more)
 {
 	struct kmpi_notice *notice = kmpi_board_notice(board, board->own);
 
+	if (size <= KMPI_CACHE_LINE - KMPI_NOTICE_HEAD_BYTES)
+		memcpy(notice->bytes, board->draft.bytes, KMPI_CACHE_LINE - KMPI_NOTICE_HEAD_BYTES);
+	else if (size <= KMPI_NOTICE_BYTES)
+		memcpy(notice->bytes, board->draft.bytes, KMPI_NOTICE_BYTES);
+	notice->offset = board->draft.offset;
 	notice->size = size;
 	notice->has_more = has_more;
 	__atomic_store_n(&notice->step, board->step, __ATOMIC_RELEASE);
 	board->posted = board->step;
 	kmpi_board_wake_watchers(board);
 	kmpi_claim_line(kmpi_lane_notice(board->own, board->step + 1));
-	if (size > sizeof(notice->bytes)) {
+	if (size > KMPI_NOTICE_BYTES) {
 		claim_bulk_ahead(board, size);
 	} else if (board->is_in_step && !board->is_crowded) {
 		/* The others are posting now. Looking too early makes them fetch their lines back. */
@@ -150,4 +153,39 @@ const struct kmpi_notice *kmpi_board_read_data(struct kmpi_schedule *schedule,
 		kmpi_board_unpack(schedule, data, offset, kmpi_board_bytes(board, rank, notice),
 				  notice->size);
 	return notice;
+}
+
+bool kmpi_board_post_parts(struct kmpi_schedule *schedule, struct kmpi_board *board,
+			   const struct kmpi_blocks *blocks, uint64_t offset, uint64_t size)
+{
+	const struct kmpi_party *party = board->party;
+	uint64_t total = (party->size - 1) * size;
+	char *room = kmpi_board_reserve(schedule, board, 0);
+
+	if (!room)
+		return false;
+	for (int distance = 1; distance < party->size; distance++, room += size) {
+		int rank = kmpi_party_shifted(party, distance);
+		struct kmpi_data block = kmpi_block(blocks, rank);
+		char *to = total <= KMPI_NOTICE_BYTES ? room :
+							kmpi_board_slot(board, party->rank, rank);
+
+		kmpi_board_pack(&block, offset, to, kmpi_part_size(block.size, offset, size));
+	}
+	kmpi_board_post(board, total, false);
+	return true;
+}
+
+const char *kmpi_board_await_part(struct kmpi_schedule *schedule, struct kmpi_board *board,
+				  int rank, uint64_t *size)
+{
+	const struct kmpi_party *party = board->party;
+	const struct kmpi_notice *notice = kmpi_board_await(schedule, board, rank);
+
+	if (!notice)
+		return NULL;
+	*size = notice->size / (party->size - 1);
+	if (notice->size > KMPI_NOTICE_BYTES)
+		return kmpi_board_slot(board, rank, party->rank);
+	return notice->bytes + (kmpi_party_shifted(party, -rank) - 1) * *size;
 }

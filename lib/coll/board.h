@@ -12,7 +12,10 @@
  * - `finished` is stored with release after the last read of that step. A rank acquires it from
  *   every lane before it reuses the notice or bulk bytes of that step. Seeing every rank's notice
  *   for a step tells the same about the step before.
- * - After any such store a rank wakes its watchers. They sign up long before they sleep, and no
+ * - Each pair of ranks has two slots, one each way, for steps in which every rank hears from all.
+ *   A notice vouches for them. They change direction after each such step, so a rank writes to the
+ *   lines that it last read: they are in its cache, and nobody else can still need them.
+ * - After storing to a counter a rank wakes its watchers. They sign up long before they sleep, and no
  *   sleep is without a timeout, so this needs no fence.
  */
 #ifndef KMPI_COLL_BOARD_H
@@ -27,13 +30,15 @@
 #define KMPI_BOARD_MAX_RANKS 1024
 /* Processors fetch cache lines in pairs. */
 #define KMPI_BOARD_SPACING (2 * KMPI_CACHE_LINE)
+#define KMPI_NOTICE_HEAD_BYTES 16
+#define KMPI_NOTICE_BYTES (KMPI_BOARD_SPACING - KMPI_NOTICE_HEAD_BYTES)
 
 struct kmpi_notice {
 	_Alignas(KMPI_BOARD_SPACING) uint64_t step;
 	uint32_t offset; /* in the rank's bulk, if the bytes do not fit here */
 	uint32_t size : 31;
 	uint32_t has_more : 1; /* in the next step or in a message; for a scan, from lower ranks */
-	char bytes[KMPI_BOARD_SPACING - 16];
+	char bytes[KMPI_NOTICE_BYTES];
 };
 
 struct kmpi_lane {
@@ -52,15 +57,20 @@ struct kmpi_board {
 	char *bulk; /* a ring for each rank */
 	uint64_t bulk_bytes; /* of one ring */
 	uint64_t capacity; /* of one notice */
+	char *slots; /* `capacity` bytes for each rank */
+	uint64_t slot_bytes;
 	uint64_t step;
 	uint64_t posted; /* the last step in which this rank did */
 	uint64_t clear; /* every rank has finished this step */
 	uint64_t head; /* counts the bytes of the own ring that were used or skipped */
 	uint64_t heads[KMPI_BOARD_NOTICES]; /* after each recent step */
+	bool slots_are_swapped;
 	bool is_crowded;
 	bool is_in_step; /* in the last step this rank both posted and heard from all */
 	struct kmpi_board_segment *segment;
 	uint64_t key;
+	/* The own notice takes shape here, or a reader that polls would pull it away half written. */
+	struct kmpi_notice draft;
 };
 
 /* board_setup.c */
@@ -102,12 +112,10 @@ static inline struct kmpi_notice *kmpi_board_notice(const struct kmpi_board *boa
 static inline char *kmpi_board_reserve(struct kmpi_schedule *schedule, struct kmpi_board *board,
 				       uint64_t size)
 {
-	struct kmpi_notice *notice = kmpi_board_notice(board, board->own);
-
-	if (size > sizeof(notice->bytes) || board->step - board->clear > KMPI_BOARD_NOTICES ||
+	if (size > KMPI_NOTICE_BYTES || board->step - board->clear > KMPI_BOARD_NOTICES ||
 	    schedule->error)
 		return kmpi_board_reserve_slowly(schedule, board, size);
-	return notice->bytes;
+	return board->draft.bytes;
 }
 
 static inline void kmpi_board_wake_watchers(const struct kmpi_board *board)
@@ -150,7 +158,7 @@ static inline bool kmpi_board_await_answer(struct kmpi_schedule *schedule, struc
 static inline char *kmpi_board_bytes(const struct kmpi_board *board, int rank,
 				     struct kmpi_notice *notice)
 {
-	if (notice->size <= sizeof(notice->bytes))
+	if (notice->size <= KMPI_NOTICE_BYTES)
 		return notice->bytes;
 	return board->bulk + rank * board->bulk_bytes + notice->offset;
 }
@@ -178,7 +186,27 @@ void kmpi_board_pack(const struct kmpi_data *data, uint64_t offset, char *to, ui
 void kmpi_board_unpack(struct kmpi_schedule *schedule, const struct kmpi_data *data,
 		       uint64_t offset, const char *from, uint64_t size);
 
-/* board_copy.c and board_reduce.c. Those that can return false leave the call to messages. */
+static inline char *kmpi_board_slot(const struct kmpi_board *board, int from, int to)
+{
+	int row = board->slots_are_swapped ? to : from, column = from + to - row;
+
+	return board->slots + row * board->capacity + (column - (column > row)) * board->slot_bytes;
+}
+
+/* Call it once in a step that may use the slots, after the last use. */
+static inline void kmpi_board_swap_slots(struct kmpi_board *board)
+{
+	board->slots_are_swapped = !board->slots_are_swapped;
+}
+
+/* Gives each other rank at most `size` bytes at `offset` of its block. They must fit a slot. */
+bool kmpi_board_post_parts(struct kmpi_schedule *schedule, struct kmpi_board *board,
+			   const struct kmpi_blocks *blocks, uint64_t offset, uint64_t size);
+/* The part that `rank` gave to this one, and the `size` with which it did. */
+const char *kmpi_board_await_part(struct kmpi_schedule *schedule, struct kmpi_board *board,
+				  int rank, uint64_t *size);
+
+/* board_copy.c, board_blocks.c and board_reduce.c. Those that can return false leave the call to messages. */
 
 void kmpi_board_barrier(struct kmpi_schedule *schedule, struct kmpi_board *board);
 void kmpi_board_bcast(struct kmpi_schedule *schedule, struct kmpi_board *board,
@@ -190,14 +218,17 @@ void kmpi_board_scatter(struct kmpi_schedule *schedule, struct kmpi_board *board
 			const struct kmpi_coll *call);
 void kmpi_board_allgather(struct kmpi_schedule *schedule, struct kmpi_board *board,
 			  const struct kmpi_coll *call);
-bool kmpi_board_alltoall(struct kmpi_schedule *schedule, struct kmpi_board *board,
+void kmpi_board_alltoall(struct kmpi_schedule *schedule, struct kmpi_board *board,
 			 const struct kmpi_coll *call);
+/* Not in place. */
+void kmpi_board_alltoall_irregular(struct kmpi_schedule *schedule, struct kmpi_board *board,
+				   const struct kmpi_coll *call);
 bool kmpi_board_reduce(struct kmpi_schedule *schedule, struct kmpi_board *board,
 		       struct kmpi_vector vector, int root);
 bool kmpi_board_scan(struct kmpi_schedule *schedule, struct kmpi_board *board,
 		     struct kmpi_vector vector, bool is_exclusive);
-/* Each rank reduces everyone's part for it. Together the parts must fit one notice. */
+/* Each rank reduces everyone's part for it. No part may be longer than a slot. */
 void kmpi_board_reduce_parts(struct kmpi_schedule *schedule, struct kmpi_board *board,
-			     const struct kmpi_data *parts, char *out);
+			     const struct kmpi_blocks *parts, char *out);
 
 #endif

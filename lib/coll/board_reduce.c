@@ -7,19 +7,33 @@
 /* Reading this much more than its share costs a rank less than waiting for answers does. */
 #define EXTRA_BYTES (4 * KMPI_KIB)
 #define CROWDED_EXTRA_BYTES (32 * KMPI_KIB)
-/* From here on, answers save more in cache misses than their wait costs, even between two ranks. */
-#define SLICED_BYTES (8 * KMPI_KIB)
+/* The same between two ranks, whose slots are cheaper to write than a ring. */
+#define PAIR_BYTES (32 * KMPI_KIB)
 /* Partial results of this size stay in the first-level cache. */
 #define BATCH_BYTES (4 * KMPI_KIB)
 #define PIPELINE_BYTES (32 * KMPI_KIB)
 
-/* Reduces `own` with the `size` bytes at `offset` in every other rank's notice. */
+static void reduce_operands(struct kmpi_schedule *schedule, const char **operands, int count,
+			    struct kmpi_vector own)
+{
+	uint64_t batch = own.size;
+
+	if (batch > BATCH_BYTES && count > 2)
+		batch = kmpi_whole_elements(schedule, BATCH_BYTES);
+	for (uint64_t done = 0; done < own.size; done += batch) {
+		kmpi_combine_all(schedule, own.out + done, operands, count,
+				 kmpi_part_size(own.size, done, batch));
+		for (int i = 0; i < count; i++)
+			operands[i] += batch;
+	}
+}
+
+/* Reduces `own` with as many bytes at `offset` in every other rank's notice. */
 static void reduce_notices(struct kmpi_schedule *schedule, struct kmpi_board *board,
 			   struct kmpi_vector own, uint64_t offset)
 {
 	const struct kmpi_party *party = board->party;
 	const char *operands[KMPI_BOARD_MAX_RANKS];
-	uint64_t batch = own.size;
 
 	for (int rank = 0; rank < party->size; rank++) {
 		struct kmpi_notice *notice;
@@ -35,14 +49,36 @@ static void reduce_notices(struct kmpi_schedule *schedule, struct kmpi_board *bo
 		else
 			operands[rank] = kmpi_board_bytes(board, rank, notice) + offset;
 	}
-	if (batch > BATCH_BYTES && party->size > 2)
-		batch = kmpi_whole_elements(schedule, BATCH_BYTES);
-	for (uint64_t done = 0; done < own.size; done += batch) {
-		kmpi_combine_all(schedule, own.out + done, operands, party->size,
-				 kmpi_part_size(own.size, done, batch));
-		for (int rank = 0; rank < party->size; rank++)
-			operands[rank] += batch;
+	reduce_operands(schedule, operands, party->size, own);
+}
+
+void kmpi_board_reduce_parts(struct kmpi_schedule *schedule, struct kmpi_board *board,
+			     const struct kmpi_blocks *parts, char *out)
+{
+	const struct kmpi_party *party = board->party;
+	struct kmpi_data own = kmpi_block(parts, party->rank);
+	const char *operands[KMPI_BOARD_MAX_RANKS];
+
+	if (!kmpi_board_post_parts(schedule, board, parts, 0,
+				   kmpi_longest_block(parts, party->size)))
+		return;
+	for (int rank = 0; rank < party->size; rank++) {
+		uint64_t size = own.size;
+
+		operands[rank] = rank == party->rank ?
+					 own.base :
+					 kmpi_board_await_part(schedule, board, rank, &size);
+		if (schedule->error)
+			return;
+		if (size < own.size) {
+			schedule->is_truncated = true;
+			operands[rank] = own.base;
+		}
 	}
+	reduce_operands(schedule, operands, party->size,
+			(struct kmpi_vector){ own.base, out, own.size });
+	kmpi_board_swap_slots(board);
+	kmpi_board_finish(board, true);
 }
 
 static bool post_bytes(struct kmpi_schedule *schedule, struct kmpi_board *board, const char *bytes,
@@ -53,8 +89,8 @@ static bool post_bytes(struct kmpi_schedule *schedule, struct kmpi_board *board,
 }
 
 /* Each rank that wants the result works all of it out. */
-static void reduce_in_one_step(struct kmpi_schedule *schedule, struct kmpi_board *board,
-			       struct kmpi_vector vector, int root)
+static void reduce_whole(struct kmpi_schedule *schedule, struct kmpi_board *board,
+			 struct kmpi_vector vector, int root)
 {
 	bool gets_result = root == KMPI_EVERYONE || root == board->party->rank;
 
@@ -66,33 +102,19 @@ static void reduce_in_one_step(struct kmpi_schedule *schedule, struct kmpi_board
 		kmpi_board_finish(board, gets_result);
 }
 
-/* Posts the other ranks' parts, and reduces this one's. Returns false on an error. */
-static bool reduce_own_part(struct kmpi_schedule *schedule, struct kmpi_board *board,
-			    const struct kmpi_data *parts, char *out)
+/* Posts the vector, but for this rank's own slice of it, and reduces that slice. */
+static void reduce_own_slice(struct kmpi_schedule *schedule, struct kmpi_board *board,
+			     struct kmpi_vector vector, struct kmpi_vector own)
 {
-	const struct kmpi_party *party = board->party;
-	const struct kmpi_blocks blocks = { .each = parts };
-	uint64_t size = kmpi_blocks_size(&blocks, party->size);
-	char *room = kmpi_board_reserve(schedule, board, size);
-	const struct kmpi_data *own = &parts[party->rank];
+	char *room = kmpi_board_reserve(schedule, board, vector.size);
+	uint64_t start = own.in - vector.in, end = start + own.size;
 
 	if (!room)
-		return false;
-	for (int rank = 0; rank < party->size; room += parts[rank++].size) {
-		if (rank != party->rank)
-			kmpi_board_pack(&parts[rank], 0, room, parts[rank].size);
-	}
-	kmpi_board_post(board, size, false);
-	reduce_notices(schedule, board, (struct kmpi_vector){ own->base, out, own->size },
-		       kmpi_blocks_size(&blocks, party->rank));
-	return !schedule->error;
-}
-
-void kmpi_board_reduce_parts(struct kmpi_schedule *schedule, struct kmpi_board *board,
-			     const struct kmpi_data *parts, char *out)
-{
-	if (reduce_own_part(schedule, board, parts, out))
-		kmpi_board_finish(board, true);
+		return;
+	kmpi_overwrite_lines(room, vector.in, start);
+	kmpi_overwrite_lines(room + end, vector.in + end, vector.size - end);
+	kmpi_board_post(board, vector.size, false);
+	reduce_notices(schedule, board, own, start);
 }
 
 /*
@@ -128,23 +150,19 @@ static void reduce_in_slices(struct kmpi_schedule *schedule, struct kmpi_board *
 	const struct kmpi_party *party = board->party;
 	uint64_t element = schedule->reduction->element_size;
 	uint64_t slice = (vector.size / element + party->size - 1) / party->size * element;
-	uint64_t start = party->rank * slice, size = kmpi_part_size(vector.size, start, slice);
+	uint64_t start = KMPI_MIN_OF(party->rank * slice, vector.size);
+	struct kmpi_vector own = kmpi_vector_part(vector, start, slice);
 	bool gets_result = root == KMPI_EVERYONE || root == party->rank;
-	struct kmpi_data *parts =
-		(void *)kmpi_schedule_scratch(schedule, party->size * sizeof(*parts));
-	char *own = gets_result ? vector.out + start : kmpi_schedule_scratch(schedule, slice);
 	char *answer;
 
-	if (!parts || !own)
+	if (!gets_result)
+		own.out = kmpi_schedule_scratch(schedule, slice);
+	reduce_own_slice(schedule, board, vector, own);
+	if (schedule->error)
 		return;
-	for (int rank = 0; rank < party->size; rank++)
-		parts[rank] = kmpi_bytes(vector.in + rank * slice,
-					 kmpi_part_size(vector.size, rank * slice, slice));
-	if (!reduce_own_part(schedule, board, parts, own))
-		return;
-	answer = place_of_answer(board, party->rank, start, size);
-	if (answer && root != party->rank)
-		memcpy(answer, own, size);
+	answer = place_of_answer(board, party->rank, start, own.size);
+	if (answer && own.out && root != party->rank)
+		memcpy(answer, own.out, own.size);
 	kmpi_board_answer(board);
 	if (gets_result)
 		collect_slices(schedule, board, vector, slice);
@@ -152,34 +170,55 @@ static void reduce_in_slices(struct kmpi_schedule *schedule, struct kmpi_board *
 		kmpi_board_finish(board, true);
 }
 
-static bool suits_one_step(const struct kmpi_board *board, uint64_t size, int root)
+/* Two ranks trade their whole vectors, through the slots. */
+static void allreduce_in_pair(struct kmpi_schedule *schedule, struct kmpi_board *board,
+			      struct kmpi_vector vector, int root)
 {
-	if (root != KMPI_EVERYONE && (board->is_crowded || board->party->size <= KMPI_FEW_RANKS))
+	kmpi_board_reduce_parts(
+		schedule, board,
+		&(struct kmpi_blocks){ .first = kmpi_bytes(vector.in, vector.size) }, vector.out);
+}
+
+struct method {
+	void (*reduce)(struct kmpi_schedule *schedule, struct kmpi_board *board,
+		       struct kmpi_vector piece, int root);
+	uint64_t piece_bytes;
+};
+
+static bool suits_whole(const struct kmpi_board *board, uint64_t size, int root)
+{
+	int ranks = board->party->size;
+
+	if (root != KMPI_EVERYONE && (board->is_crowded || ranks <= KMPI_FEW_RANKS))
 		return true;
-	if (!board->is_crowded && size >= SLICED_BYTES)
-		return false;
-	return (board->party->size - 2) * size <=
-	       (board->is_crowded ? CROWDED_EXTRA_BYTES : EXTRA_BYTES);
+	if (ranks == 2)
+		return size <= KMPI_NOTICE_BYTES;
+	return (ranks - 2) * size <= (board->is_crowded ? CROWDED_EXTRA_BYTES : EXTRA_BYTES);
+}
+
+static struct method choose_method(const struct kmpi_board *board, uint64_t size, int root)
+{
+	if (suits_whole(board, size, root))
+		return (struct method){ reduce_whole,
+					board->is_crowded ? board->capacity : PIPELINE_BYTES };
+	if (board->party->size == 2 && size <= PAIR_BYTES)
+		return (struct method){ allreduce_in_pair, board->slot_bytes };
+	return (struct method){ reduce_in_slices, board->capacity };
 }
 
 bool kmpi_board_reduce(struct kmpi_schedule *schedule, struct kmpi_board *board,
 		       struct kmpi_vector vector, int root)
 {
-	bool is_one_step = suits_one_step(board, vector.size, root);
-	uint64_t piece = is_one_step && !board->is_crowded ? PIPELINE_BYTES : board->capacity;
+	struct method method = choose_method(board, vector.size, root);
 	struct kmpi_scratch_mark mark = schedule->scratch.mark;
+	uint64_t piece = method.piece_bytes;
 
 	if (schedule->reduction->element_size > piece)
 		return false;
 	if (vector.size > piece)
 		piece = kmpi_whole_elements(schedule, piece);
 	for (uint64_t offset = 0; offset < vector.size && !schedule->error; offset += piece) {
-		if (is_one_step)
-			reduce_in_one_step(schedule, board, kmpi_vector_part(vector, offset, piece),
-					   root);
-		else
-			reduce_in_slices(schedule, board, kmpi_vector_part(vector, offset, piece),
-					 root);
+		method.reduce(schedule, board, kmpi_vector_part(vector, offset, piece), root);
 		schedule->scratch.mark = mark;
 	}
 	return true;

@@ -34,7 +34,7 @@ static uint64_t ring_bytes(int ranks)
 static size_t segment_bytes(int ranks)
 {
 	return sizeof(struct kmpi_board_segment) +
-	       ranks * (sizeof(struct kmpi_lane) + ring_bytes(ranks));
+	       ranks * (sizeof(struct kmpi_lane) + ring_bytes(ranks) + ring_bytes(ranks) / 2);
 }
 
 static bool agree(struct kmpi_schedule *schedule, struct kmpi_party *party, struct terms *terms)
@@ -63,6 +63,8 @@ static bool attach(struct kmpi_board *board, uint64_t key)
 	board->bulk = (char *)&board->lanes[ranks];
 	board->bulk_bytes = ring_bytes(ranks);
 	board->capacity = board->bulk_bytes / 2;
+	board->slots = board->bulk + ranks * board->bulk_bytes;
+	board->slot_bytes = board->capacity / (ranks - 1) & -(uint64_t)KMPI_BOARD_SPACING;
 	board->step = 1;
 	return true;
 }
@@ -84,13 +86,12 @@ static struct kmpi_board *create_board(struct kmpi_context *context, const struc
 	struct kmpi_board *board = NULL;
 
 	if (__atomic_add_fetch(&board_count, 1, __ATOMIC_RELAXED) <= MAX_BOARDS)
-		board = calloc(1, sizeof(*board));
+		board = aligned_alloc(_Alignof(struct kmpi_board), sizeof(*board));
 	if (!board) {
 		__atomic_sub_fetch(&board_count, 1, __ATOMIC_RELAXED);
 		return NULL;
 	}
-	board->context = context;
-	board->party = party;
+	*board = (struct kmpi_board){ .context = context, .party = party };
 	return board;
 }
 

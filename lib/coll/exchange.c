@@ -198,15 +198,19 @@ static void alltoall_in_place(struct kmpi_schedule *schedule, const struct kmpi_
 	}
 }
 
-void kmpi_alltoall(struct kmpi_schedule *schedule, struct kmpi_party *party,
-		   const struct kmpi_coll *call)
+void kmpi_keep_own_block(struct kmpi_schedule *schedule, const struct kmpi_party *party,
+			 const struct kmpi_coll *call)
+{
+	if (!call->in_place)
+		kmpi_schedule_copy(schedule, kmpi_block(&call->receive, party->rank),
+				   kmpi_block(&call->send, party->rank));
+}
+
+static void alltoall_by_messages(struct kmpi_schedule *schedule, const struct kmpi_party *party,
+				 const struct kmpi_coll *call, uint64_t block)
 {
 	const struct kmpi_blocks *send = call->in_place ? &call->receive : &call->send;
-	uint64_t block = call->is_irregular ? 0 : call->receive.first.size;
 
-	if (kmpi_board_is_ready(schedule, party, block * party->size) &&
-	    kmpi_board_alltoall(schedule, party->board, call))
-		return;
 	if (block && block <= BRUCK_ALLTOALL_BLOCK_BYTES &&
 	    party->size >= BRUCK_ALLTOALL_MIN_RANKS && !kmpi_suits_star(party, block))
 		alltoall_by_bruck(schedule, party, send, &call->receive);
@@ -214,9 +218,21 @@ void kmpi_alltoall(struct kmpi_schedule *schedule, struct kmpi_party *party,
 		alltoall_in_place(schedule, party, &call->receive);
 	else
 		kmpi_exchange_with_each(schedule, party, send, &call->receive);
-	if (!call->in_place)
-		kmpi_schedule_copy(schedule, kmpi_block(&call->receive, party->rank),
-				   kmpi_block(send, party->rank));
+	kmpi_keep_own_block(schedule, party, call);
+}
+
+void kmpi_alltoall(struct kmpi_schedule *schedule, struct kmpi_party *party,
+		   const struct kmpi_coll *call)
+{
+	uint64_t block = call->is_irregular ? 0 : call->receive.first.size;
+
+	if ((call->is_irregular && call->in_place) ||
+	    !kmpi_board_is_ready(schedule, party, block * party->size))
+		alltoall_by_messages(schedule, party, call, block);
+	else if (call->is_irregular)
+		kmpi_board_alltoall_irregular(schedule, party->board, call);
+	else
+		kmpi_board_alltoall(schedule, party->board, call);
 }
 
 void kmpi_neighbor_exchange(struct kmpi_schedule *schedule, const struct kmpi_party *party,

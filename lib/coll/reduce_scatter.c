@@ -67,7 +67,8 @@ static void reduce_round(struct kmpi_schedule *schedule, struct kmpi_board *boar
 		parts[rank] = kmpi_bytes(kmpi_schedule_input(schedule, &block, offset, part), part);
 	}
 	if (board)
-		kmpi_board_reduce_parts(schedule, board, parts, out);
+		kmpi_board_reduce_parts(schedule, board, &(struct kmpi_blocks){ .each = parts },
+					out);
 	else
 		reduce_parts(schedule, party, parts, out);
 	kmpi_schedule_commit(schedule, result, offset, out, size);
@@ -105,8 +106,8 @@ void kmpi_reduce_scatter(struct kmpi_schedule *schedule, const struct kmpi_coll 
 	if (!all.size)
 		return;
 	if (kmpi_board_is_ready(schedule, party, all.size) &&
-	    ranks * schedule->reduction->element_size <= party->board->capacity)
-		reduce_in_rounds(schedule, party->board, call, party->board->capacity / ranks);
+	    schedule->reduction->element_size <= party->board->slot_bytes)
+		reduce_in_rounds(schedule, party->board, call, party->board->slot_bytes);
 	else if (all.size <= ranks * WHOLE_BYTES_PER_RANK && ranks > KMPI_FEW_RANKS)
 		reduce_whole(schedule, call, &all);
 	else
