@@ -13,12 +13,16 @@
 #define BATCH_BYTES (4 * KMPI_KIB)
 #define PIPELINE_BYTES (32 * KMPI_KIB)
 
-static void reduce_operands(struct kmpi_schedule *schedule, const char **operands, int count,
-			    struct kmpi_vector own)
+static inline void reduce_operands(struct kmpi_schedule *schedule, const char **operands, int count,
+				   struct kmpi_vector own)
 {
 	uint64_t batch = own.size;
 
-	if (batch > BATCH_BYTES && count > 2)
+	if (count == 2) {
+		kmpi_schedule_combine(schedule, own.out, operands[0], operands[1], own.size);
+		return;
+	}
+	if (batch > BATCH_BYTES)
 		batch = kmpi_whole_elements(schedule, BATCH_BYTES);
 	for (uint64_t done = 0; done < own.size; done += batch) {
 		kmpi_combine_all(schedule, own.out + done, operands, count,
@@ -81,11 +85,11 @@ void kmpi_board_reduce_parts(struct kmpi_schedule *schedule, struct kmpi_board *
 	kmpi_board_finish(board, true);
 }
 
-static bool post_bytes(struct kmpi_schedule *schedule, struct kmpi_board *board, const char *bytes,
-		       uint64_t size)
+static void post_bytes(struct kmpi_board *board, char *room, struct kmpi_vector vector,
+		       bool has_more)
 {
-	return kmpi_board_post_data(schedule, board, &(struct kmpi_data){ .base = (char *)bytes },
-				    0, size, false);
+	kmpi_overwrite_lines(room, vector.in, vector.size);
+	kmpi_board_post(board, vector.size, has_more);
 }
 
 /* Each rank that wants the result works all of it out. */
@@ -94,8 +98,13 @@ static void reduce_whole(struct kmpi_schedule *schedule, struct kmpi_board *boar
 {
 	bool gets_result = root == KMPI_EVERYONE || root == board->party->rank;
 
-	if (root != board->party->rank && !post_bytes(schedule, board, vector.in, vector.size))
-		return;
+	if (root != board->party->rank) {
+		char *room = kmpi_board_reserve(schedule, board, vector.size);
+
+		if (!room)
+			return;
+		post_bytes(board, room, vector, false);
+	}
 	if (gets_result)
 		reduce_notices(schedule, board, vector, 0);
 	if (!schedule->error)
@@ -213,10 +222,13 @@ bool kmpi_board_reduce(struct kmpi_schedule *schedule, struct kmpi_board *board,
 	struct kmpi_scratch_mark mark = schedule->scratch.mark;
 	uint64_t piece = method.piece_bytes;
 
+	if (vector.size <= piece) {
+		method.reduce(schedule, board, vector, root);
+		return true;
+	}
 	if (schedule->reduction->element_size > piece)
 		return false;
-	if (vector.size > piece)
-		piece = kmpi_whole_elements(schedule, piece);
+	piece = kmpi_whole_elements(schedule, piece);
 	for (uint64_t offset = 0; offset < vector.size && !schedule->error; offset += piece) {
 		method.reduce(schedule, board, kmpi_vector_part(vector, offset, piece), root);
 		schedule->scratch.mark = mark;
@@ -270,10 +282,8 @@ bool kmpi_board_scan(struct kmpi_schedule *schedule, struct kmpi_board *board,
 	if (!is_last)
 		room = kmpi_board_reserve(schedule, board, vector.size);
 	extends_chain = room && party->rank && has_posted_prefix(board, party->rank - 1);
-	if (room && !extends_chain) {
-		kmpi_overwrite_lines(room, vector.in, vector.size);
-		kmpi_board_post(board, vector.size, !party->rank);
-	}
+	if (room && !extends_chain)
+		post_bytes(board, room, vector, !party->rank);
 	if (party->rank)
 		operands[0] = reduce_lower_ranks(schedule, board, vector.size);
 	if (extends_chain) {

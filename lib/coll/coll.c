@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* From the description of a call to its algorithm; and the blocking call. */
-#include "lib/coll/algorithms.h"
+#include "lib/coll/board.h"
 
 #include <errno.h>
 
@@ -83,6 +83,20 @@ void kmpi_schedule_call(struct kmpi_schedule *schedule, const struct kmpi_coll *
 	}
 }
 
+static inline void start_blocking(struct kmpi_schedule *schedule, struct kmpi_team_state *team,
+				  char *scratch)
+{
+	*schedule = (struct kmpi_schedule){ .team = team, .tag = team->base_tag, .may_wait = true };
+	kmpi_scratch_init(&schedule->scratch, scratch, STACK_SCRATCH_BYTES);
+}
+
+static inline int end_blocking(struct kmpi_schedule *schedule)
+{
+	if (schedule->scratch.chunks)
+		kmpi_scratch_exit(schedule->team->context, &schedule->scratch);
+	return kmpi_schedule_result(schedule);
+}
+
 int kmpi_coll_run(struct kmpi_team *team, const struct kmpi_coll *call)
 {
 	_Alignas(KMPI_CACHE_LINE) char scratch[STACK_SCRATCH_BYTES];
@@ -93,11 +107,27 @@ int kmpi_coll_run(struct kmpi_team *team, const struct kmpi_coll *call)
 		return error;
 	if (kmpi_team_has_failed(team->state))
 		return -EHOSTUNREACH;
-	schedule = (struct kmpi_schedule){ .team = team->state,
-					   .tag = team->state->base_tag,
-					   .may_wait = true };
-	kmpi_scratch_init(&schedule.scratch, scratch, sizeof(scratch));
+	start_blocking(&schedule, team->state, scratch);
 	kmpi_schedule_call(&schedule, call);
-	kmpi_scratch_exit(team->state->context, &schedule.scratch);
-	return kmpi_schedule_result(&schedule);
+	return end_blocking(&schedule);
+}
+
+int kmpi_coll_allreduce(struct kmpi_team *team, const void *from, void *to, uint64_t size,
+			const struct kmpi_reduction *reduction)
+{
+	_Alignas(KMPI_CACHE_LINE) char scratch[STACK_SCRATCH_BYTES];
+	struct kmpi_team_state *state = team->state;
+	struct kmpi_schedule schedule;
+
+	if (!state || !state->all.board || team->remote || !size || size > KMPI_NOTICE_BYTES ||
+	    kmpi_team_has_failed(state))
+		return kmpi_coll_run(team, &(struct kmpi_coll){ .kind = KMPI_ALLREDUCE,
+								.send = KMPI_BYTES(from, size),
+								.receive = KMPI_BYTES(to, size),
+								.reduction = reduction });
+	start_blocking(&schedule, state, scratch);
+	schedule.reduction = reduction;
+	kmpi_board_reduce(&schedule, state->all.board, (struct kmpi_vector){ from, to, size },
+			  KMPI_EVERYONE);
+	return end_blocking(&schedule);
 }

@@ -84,6 +84,9 @@ struct kmpi_coll {
 };
 
 int kmpi_coll_run(struct kmpi_team *team, const struct kmpi_coll *call);
+/* The same as running an allreduce of plain bytes, in fewer instructions. `to` may be `from`. */
+int kmpi_coll_allreduce(struct kmpi_team *team, const void *from, void *to, uint64_t size,
+			const struct kmpi_reduction *reduction);
 
 /*
  * The team, buffers, layouts and reduction must outlive a started call or a plan. `call` itself,

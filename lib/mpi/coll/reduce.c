@@ -2,6 +2,8 @@
 /* The collectives that reduce. */
 #include "lib/mpi/coll/invocation.h"
 
+#include <limits.h>
+
 static const void *find_input(struct kmpi_mpi_invocation *invocation, const void *sendbuf,
 			      const void *recvbuf)
 {
@@ -40,12 +42,38 @@ int kmpi_call_reduce(const void *sendbuf, void *recvbuf, MPI_Count count,
 	return kmpi_mpi_invoke(&invocation, form);
 }
 
+/* Most calls reduce a few numbers, and would spend longer on an invocation than on each other. */
+static bool is_plain(const void *sendbuf, const void *recvbuf, MPI_Count count,
+		     const struct kmpi_mpi_type *type, const struct kmpi_mpi_op *op)
+{
+	return type == type->basic && type->is_contiguous && op->code != KMPI_MPI_USER_OP &&
+	       count <= INT_MAX && sendbuf && recvbuf && recvbuf != MPI_IN_PLACE &&
+	       sendbuf != recvbuf;
+}
+
+static int allreduce_plain(const void *sendbuf, void *recvbuf, MPI_Count count,
+			   const struct kmpi_mpi_type *type, const struct kmpi_mpi_op *op,
+			   struct kmpi_mpi_comm *comm)
+{
+	enum kmpi_element element;
+	int error = kmpi_mpi_op_element(op, type, &element);
+
+	if (error)
+		return error;
+	return kmpi_mpi_errno(kmpi_coll_allreduce(
+		&comm->team, sendbuf == MPI_IN_PLACE ? recvbuf : sendbuf, recvbuf,
+		count * type->size, kmpi_reduction_find(op->code, element)));
+}
+
 int kmpi_call_allreduce(const void *sendbuf, void *recvbuf, MPI_Count count,
 			struct kmpi_mpi_type *datatype, struct kmpi_mpi_op *op,
 			struct kmpi_mpi_comm *comm, struct kmpi_mpi_form form)
 {
 	struct kmpi_mpi_invocation invocation;
 
+	if (!form.request && !kmpi_mpi_comm_is_inter(comm) &&
+	    is_plain(sendbuf, recvbuf, count, datatype, op))
+		return allreduce_plain(sendbuf, recvbuf, count, datatype, op, comm);
 	kmpi_mpi_invocation_init(&invocation, KMPI_ALLREDUCE, comm);
 	set_operands(&invocation, sendbuf, recvbuf, count, datatype);
 	kmpi_mpi_set_op(&invocation, op, datatype);
