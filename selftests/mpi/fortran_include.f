@@ -24,6 +24,10 @@
      &                       error)
       call MPI_Type_ub(pair, length, error)
       if (length .ne. 20) error stop 'the removed calls'
+      call MPI_Type_struct(2, [1, 1], [0, 40], [MPI_INTEGER, MPI_UB],
+     &                     pair, error)
+      call MPI_Type_extent(pair, length, error)
+      if (length .ne. 40) error stop 'MPI_UB'
       if (MPI_Wtime() .le. start) error stop 'MPI_Wtime'
       call MPI_Finalize(error)
       end

@@ -4,10 +4,12 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from .header import definition
 from .table import (
     DECLARED_AS,
     HANDLES,
     NULLABLE_HANDLES,
+    STANDARD,
     UNTYPED,
     WIDENED,
     WIDENED_FUNCTIONS,
@@ -16,6 +18,7 @@ from .table import (
     Row,
     element_type,
     is_built,
+    read_constants,
 )
 
 BANNER = "/* Generated from lib/mpi/table. */"
@@ -40,6 +43,8 @@ def callee_parameter(argument: Argument) -> str:
 
 def write_calls(chapters: list[Chapter], implementations: dict[str, Path]) -> str:
     lines = [BANNER]
+    for constant in (item for item in read_constants(STANDARD) if item.fortran_only):
+        lines += [f"#ifndef {constant.name}", definition(constant), "#endif"]
     for row in (row for chapter in chapters for row in chapter.rows):
         inline = implementations.get(row.implementation, Path()).suffix == ".h"
         if not inline and not row.flag_value("=") and "cast" not in row.flags:

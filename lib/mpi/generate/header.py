@@ -48,7 +48,7 @@ def definition(constant: Constant) -> str:
 
 
 def write_header(chapters: list[Chapter], abi: str) -> str:
-    constants = read_constants(abi)
+    constants = [item for item in read_constants(abi) if not item.fortran_only]
     definitions = [definition(item) for item in constants if item.c_type not in ENUMERATIONS]
     callbacks = [
         f"typedef {row.prototype(large)};" for row in read_callbacks() for large in row.variants

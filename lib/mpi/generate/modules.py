@@ -48,14 +48,19 @@ def scalar_type(kind: str, procedure: Procedure) -> str:
     return f"type({c_type})" if procedure.is_f08 else "integer"
 
 
+def is_unchecked(argument: Argument, procedure: Procedure) -> bool:
+    """MPICH's mpi module lets vector collectives mix up scalars and arrays, so programs do."""
+    is_vector = procedure.has_buffer and any(item.length == "" for item in procedure.arguments)
+    is_loose = is_vector and (argument.length == "" or argument.handle == "type")
+    return not procedure.is_f08 and (argument.kind in ("buffer", "pointer") or is_loose)
+
+
 def declare(argument: Argument, procedure: Procedure, is_callback: bool) -> list[str]:
     name, kind = argument.name, argument.kind
     if argument.is_function:
         interface = element_type(kind, procedure.large)
         return [f"procedure({interface}) :: {name}" if procedure.is_f08 else f"external :: {name}"]
-    # Where a collective ignores an array, programs pass any scalar for it.
-    may_be_ignored = argument.length == "" and procedure.has_buffer
-    if (kind in ("buffer", "pointer") or may_be_ignored) and not procedure.is_f08:
+    if is_unchecked(argument, procedure):
         return [f"!GCC$ ATTRIBUTES NO_ARG_CHECK :: {name}", f"type(*) :: {name}(*)"]
     if kind == "buffer":
         return [f"type(*), asynchronous{', intent(in)' * (not argument.is_output)} :: {name}(..)"]

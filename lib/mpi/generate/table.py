@@ -164,6 +164,7 @@ class Constant:
     name: str
     c_type: str
     value: str
+    fortran_only: bool = False
 
 
 def parse_argument(text: str, where: str) -> Argument:
@@ -215,7 +216,8 @@ def read_constants(abi: str) -> list[Constant]:
             c_type = line.strip("[]")
         elif line.startswith("MPI"):
             name, *values = line.split()
-            constants.append(Constant(name, c_type, values[ABIS.index(abi)]))
+            value = values[ABIS.index(abi)]
+            constants.append(Constant(name, c_type, value.strip("()"), value.startswith("(")))
     return [constant for constant in constants if constant.value != "-"]
 
 
