@@ -133,23 +133,30 @@ static void add_rail(json_t *rank, const struct kmpi_record *record)
 			    printable(record->rail.interface, sizeof(record->rail.interface)));
 }
 
-static void add_link(json_t *rank, const struct kmpi_record *record)
+static json_t *network_link(json_t *rank, const struct kmpi_record *record)
 {
-	json_t *peers = json_object_get(rank, "peers");
-	json_t *peer = json_array_get(peers, json_array_size(peers) - 1);
-	const char *network = record->flags & KMPI_RECORD_F_RDMA ? "rdma" : "tcp";
 	char key[48];
 	json_t *rail = json_object_get(json_object_get(rank, "rails"),
 				       link_key(key, record->peer, record->link.id));
 
-	json_array_append_new(
-		json_object_get(peer, "links"),
-		json_pack("{so ss sO? sb so so so}", "id", integer(record->link.id), "transport",
-			  record->flags & KMPI_RECORD_F_SHM ? "shm" : network, "rail", rail, "bulk",
-			  !!(record->flags & KMPI_RECORD_F_BULK), "bytes_sent",
-			  integer(record->link.bytes_sent), "bytes_received",
-			  integer(record->link.bytes_received), "bytes_per_second",
-			  integer(record->link.bytes_per_second)));
+	return json_pack("{ss sO? sb so so so}", "transport",
+			 record->flags & KMPI_RECORD_F_RDMA ? "rdma" : "tcp", "rail", rail, "bulk",
+			 !!(record->flags & KMPI_RECORD_F_BULK), "bytes_sent",
+			 integer(record->link.bytes_sent), "bytes_received",
+			 integer(record->link.bytes_received), "bytes_per_second",
+			 integer(record->link.bytes_per_second));
+}
+
+/* Shared memory's fast paths count no bytes. */
+static void add_link(json_t *rank, const struct kmpi_record *record)
+{
+	json_t *peers = json_object_get(rank, "peers");
+	json_t *peer = json_array_get(peers, json_array_size(peers) - 1);
+
+	json_array_append_new(json_object_get(peer, "links"),
+			      record->flags & KMPI_RECORD_F_SHM ?
+				      json_pack("{ss}", "transport", "shm") :
+				      network_link(rank, record));
 }
 
 static void add_record(json_t *rank, const char *engine, const struct kmpi_record *record)

@@ -84,6 +84,10 @@ static void show_link(json_t *link)
 {
 	char sent[16], received[16], rate[16];
 
+	if (has_text(link, "transport", "shm")) {
+		puts("    shared memory");
+		return;
+	}
 	printf("    %s", text_of(link, "transport"));
 	if (json_is_string(json_object_get(link, "rail")))
 		printf(" on %s", text_of(link, "rail"));

@@ -98,7 +98,7 @@ static void show(json_t *document)
 
 	printf("%s%-8s %6s %-15s %10s %10s %11s %11s %7s %10s\n",
 	       isatty(STDOUT_FILENO) ? CLEAR_SCREEN : "", "JOB", "RANK", "PROGRAM", "SENT/s",
-	       "MATCHED/s", "OUT/s", "IN/s", "POSTED", "UNEXPECTED");
+	       "MATCHED/s", "NET OUT/s", "NET IN/s", "POSTED", "UNEXPECTED");
 	json_array_foreach(json_object_get(document, "ranks"), i, row)
 		printf("%-8s %6lld %-15s %10.0f %10.0f %11s %11s %7lld %10lld\n",
 		       text_of(row, "job"), number_of(row, "rank"), text_of(row, "program"),
