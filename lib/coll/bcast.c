@@ -69,6 +69,7 @@ void kmpi_bcast_by_tree(struct kmpi_schedule *schedule, const struct kmpi_party 
 		kmpi_schedule_receive_now(
 			schedule, party,
 			kmpi_party_shifted(party, (int)-(position % (span * radix))), data);
+	/* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the radix is at least 2 */
 	while ((span /= radix) > 0) {
 		for (int i = 1; i < radix && position + i * span < party->size; i++)
 			kmpi_schedule_send(schedule, party,
