@@ -2,10 +2,14 @@
 /* The rule by which both TCP links suspect a connection. Suspicion only starts a failover. */
 #include "liveness.h"
 
-/* Long enough for TCP to repair one lost packet, short enough to fail over within a second. */
-#define DEAD_AFTER_NS (500 * NSEC_PER_MSEC)
-#define WARN_AFTER_NS (90 * NSEC_PER_MSEC)
-#define ROUND_TRIPS_ALLOWED 4
+/*
+ * Long enough for TCP to repair one lost packet. Short enough that an idle sibling, whose time
+ * starts only with the warning, also fails over within a second.
+ */
+#define DEAD_AFTER_NS (400 * NSEC_PER_MSEC)
+#define ROUND_TRIPS_ALLOWED 3
+/* Just over TCP's delay of an ack. */
+#define WARN_AFTER_NS (45 * NSEC_PER_MSEC)
 /* A live peer may ignore a probe, since Linux answers at most two a second. */
 #define PROBES_ALLOWED 3
 
@@ -45,13 +49,13 @@ static u64 measure_silence_ns(struct kmpi_liveness *liveness, const struct kmpi_
 bool kmpi_liveness_check(struct kmpi_liveness *liveness, struct kmpi_link *link,
 			 const struct kmpi_tcp_sample *sample, u64 now_ns)
 {
-	u64 allowance_ns = (u64)sample->round_trip_us * ROUND_TRIPS_ALLOWED * NSEC_PER_USEC;
+	u64 round_trip_ns = (u64)sample->round_trip_us * NSEC_PER_USEC;
 	u64 silence_ns = measure_silence_ns(liveness, sample, now_ns);
-	bool is_suspect = silence_ns > WARN_AFTER_NS + allowance_ns;
+	bool is_suspect = silence_ns > WARN_AFTER_NS + round_trip_ns;
 
 	if (link->error)
 		return false;
-	if (silence_ns >= DEAD_AFTER_NS + allowance_ns ||
+	if (silence_ns >= DEAD_AFTER_NS + ROUND_TRIPS_ALLOWED * round_trip_ns ||
 	    sample->unanswered_probes > PROBES_ALLOWED) {
 		kmpi_link_fail(link, -ETIMEDOUT);
 		return false;

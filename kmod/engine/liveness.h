@@ -11,7 +11,7 @@
 
 #include "link.h"
 
-#define KMPI_LIVENESS_PERIOD_MS 100
+#define KMPI_LIVENESS_PERIOD_MS 50
 
 struct kmpi_tcp_sample {
 	u32 unacked_segments;

@@ -55,6 +55,8 @@ open_nodes() {
 			sh -ec "$(address_rail "$rail" 1)"
 			far "$(address_rail "$rail" 2)"
 		done
+		# The host's default may be BBR, which loses a third of its packets to a shaper.
+		both "sysctl -qw net.ipv4.tcp_congestion_control=reno"
 	fi
 	sysctl -qw net.ipv6.conf.all.keep_addr_on_down=1
 	nft -f - <<-EOF

@@ -64,7 +64,7 @@ TEST_F(rule, silence_counts_from_the_send_and_warns_siblings)
 {
 	self->sample.unacked_segments = 1;
 
-	EXPECT_EQ(500, time_of_death(self, false));
+	EXPECT_EQ(400, time_of_death(self, false));
 	EXPECT_EQ(-ETIMEDOUT, self->link.error);
 	EXPECT_TRUE(self->sibling.wants_ack);
 }
@@ -74,7 +74,7 @@ TEST_F(rule, long_round_trips_get_more_time)
 	self->sample.unacked_segments = 1;
 	self->sample.round_trip_us = 300000;
 
-	EXPECT_EQ(1700, time_of_death(self, false));
+	EXPECT_EQ(1300, time_of_death(self, false));
 }
 
 TEST_F(rule, slow_link_lives)
@@ -89,7 +89,7 @@ TEST_F(rule, lost_route_is_death)
 {
 	self->sample.unsent_bytes = 40;
 
-	EXPECT_EQ(500, time_of_death(self, false));
+	EXPECT_EQ(400, time_of_death(self, false));
 }
 
 TEST_F(rule, stopped_peer_lives)
