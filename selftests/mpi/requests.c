@@ -106,6 +106,20 @@ static void looking_leaves_requests_alone(void)
 	CHECK(flag);
 }
 
+static void cancelled_send_to_self_is_settled_at_once(void)
+{
+	int flag;
+
+	CHECK_OK(MPI_Issend(NULL, 0, MPI_INT, 0, 0, SELF, &requests[0]));
+	CHECK_OK(MPI_Probe(0, 0, SELF, MPI_STATUS_IGNORE));
+
+	CHECK_OK(MPI_Cancel(&requests[0]));
+
+	CHECK(!MPI_Test(&requests[0], &flag, statuses) && flag);
+	CHECK(!MPI_Test_cancelled(statuses, &flag) && flag);
+	CHECK(!MPI_Iprobe(0, 0, SELF, &flag, MPI_STATUS_IGNORE) && !flag);
+}
+
 static void one_failure_fills_every_status(void)
 {
 	for (int tag = 0; tag < 3; tag++) {
@@ -267,6 +281,7 @@ int main(void)
 		long_mixed_array_is_reported_in_order(&seed);
 	}
 	looking_leaves_requests_alone();
+	cancelled_send_to_self_is_settled_at_once();
 	one_failure_fills_every_status();
 	stale_request_is_refused();
 	request_named_twice_is_freed_once();

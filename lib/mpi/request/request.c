@@ -203,6 +203,19 @@ int kmpi_mpi_request_fault(const struct kmpi_request *request, int error)
 	return error;
 }
 
+/*
+ * Cancelling a send takes a question and an answer. Programs that cancel one to themselves expect
+ * the very next test to tell the outcome, so it gets the steps that those need.
+ */
+#define CANCEL_STEPS 4
+
+static void cancel_message(struct kmpi_request *message)
+{
+	kmpi_cancel(kmpi_mpi_context, message);
+	for (int i = 0; i < CANCEL_STEPS && !kmpi_request_is_done(message); i++)
+		kmpi_progress(kmpi_mpi_context);
+}
+
 int kmpi_call_cancel(struct kmpi_request **request)
 {
 	struct kmpi_request *work = kmpi_mpi_request_work(*request);
@@ -213,7 +226,7 @@ int kmpi_call_cancel(struct kmpi_request **request)
 			*request, kmpi_mpi_error(MPI_ERR_REQUEST, "the request is not active"));
 	ops = kmpi_mpi_request_ops(work);
 	if (!ops || ops == &kmpi_mpi_holding_ops)
-		kmpi_cancel(kmpi_mpi_context, work);
+		cancel_message(work);
 	else if (ops->cancel)
 		return kmpi_mpi_request_fault(*request, ops->cancel(state_of(work)));
 	return MPI_SUCCESS;
