@@ -122,7 +122,7 @@ static int bind_id(struct net *net, struct kmpi_rdma *rdma, const u8 *address,
 
 int kmpi_rdma_find_device(struct net *net, const u8 *address)
 {
-	struct rdma_cm_id *id;
+	struct rdma_cm_id *id = NULL;
 	int error = bind_id(net, NULL, address, &id);
 
 	if (!error)

@@ -2,8 +2,8 @@
 /* A link's queue pair, and the completion queue and protection domain that serve it alone. */
 #include "kmod/rdma/rdma.h"
 
-/* Beside packets: each region's registration, write and invalidation, and the probe. */
-#define OTHER_REQUESTS (3 * KMPI_RDMA_LINK_REGIONS + 1)
+/* Beside packets: each region's fence, registration, write and invalidation, and the probe. */
+#define OTHER_REQUESTS (4 * KMPI_RDMA_LINK_REGIONS + 1)
 #define POLL_BATCH 8
 
 static void handle_completion_event(struct ib_cq *cq, void *rdma)

@@ -58,6 +58,7 @@ struct kmpi_rdma_region {
 	struct list_head queue; /* spare, or invalidated */
 	enum dma_data_direction direction;
 	u32 page_count, size;
+	u32 previous_key;
 	struct kmpi_rdma_grant grant; /* the one that it makes, or that it is written to */
 	struct page **pages;
 	struct scatterlist segments[];

@@ -126,6 +126,7 @@ static bool map_segments(struct kmpi_rdma_region *region)
 	}
 	/* The peer need not learn an address, which on a software device is the kernel's own. */
 	mr->iova = offset_in_page(mr->iova);
+	region->previous_key = mr->rkey;
 	ib_update_fast_reg_key(mr, ib_inc_rkey(mr->rkey));
 	if (region->direction == DMA_FROM_DEVICE)
 		region->grant =
@@ -166,6 +167,23 @@ struct kmpi_rdma_region *kmpi_rdma_region_get(struct kmpi_rdma *rdma, u64 addres
 	return region;
 }
 
+/*
+ * When Soft-RoCE sends a lost packet again, it also repeats the registrations queued behind it,
+ * which then fail. An invalidation is the one request that it holds until all before it are over.
+ */
+static void post_registration(struct kmpi_rdma *rdma, const struct kmpi_rdma_region *region,
+			      struct ib_send_wr *registration)
+{
+	struct ib_send_wr fence = {
+		.next = registration,
+		.opcode = IB_WR_LOCAL_INV,
+		.ex.invalidate_rkey = region->previous_key,
+	};
+	bool is_soft_roce = region->mr->device->ops.driver_id == RDMA_DRIVER_RXE;
+
+	kmpi_rdma_post(rdma, is_soft_roce ? &fence : registration);
+}
+
 void kmpi_rdma_region_register(struct kmpi_rdma *rdma, struct kmpi_rdma_region *region,
 			       struct ib_send_wr *next)
 {
@@ -185,7 +203,7 @@ void kmpi_rdma_region_register(struct kmpi_rdma *rdma, struct kmpi_rdma_region *
 		registration.wr.next = next;
 		registration.access = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE;
 	}
-	kmpi_rdma_post(rdma, &registration.wr);
+	post_registration(rdma, region, &registration.wr);
 }
 
 static void invalidation_done(struct ib_cq *cq, struct ib_wc *result)
