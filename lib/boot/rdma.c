@@ -10,6 +10,8 @@
 #define MAX_BACKOFF_NS NSEC_PER_SEC
 /* For a line that has never carried RDMA, to a peer that TCP can serve. */
 #define MAX_HOPELESS_BACKOFF_NS (16 * NSEC_PER_SEC)
+/* Lets another rail take a dead link's place, since this one may still be the first to answer. */
+#define GIVE_WAY_NS (200 * NSEC_PER_MSEC)
 
 _Static_assert(sizeof(struct kmpi_rdma_invitation) <= KMPI_TERMS_BYTES, "a verdict carries it");
 
@@ -102,6 +104,14 @@ void kmpi_rdma_note_success(struct kmpi_remote *remote, u8 interface)
 	kmpi_for_each_line(line, remote)
 		if (line->path.local.interface == interface)
 			line->rdma = (struct kmpi_rdma_attempts){ .has_succeeded = true };
+}
+
+void kmpi_rdma_note_failure(struct kmpi_remote *remote, u8 interface)
+{
+	kmpi_for_each_line(line, remote)
+		if (line->path.local.interface == interface)
+			line->rdma.next_ns =
+				kmpi_clock_ns() + max(line->rdma.backoff_ns, GIVE_WAY_NS);
 }
 
 static int invite(const struct kmpi_net *net, const struct kmpi_path *path,

@@ -30,7 +30,8 @@ int kmpi_rdma_offer(struct kmpi_call *call, const struct kmpi_link_config *confi
 		    u8 terms[KMPI_TERMS_BYTES]);
 int kmpi_rdma_open(struct kmpi_call *call, struct kmpi_link_config *config);
 
-/* A link has come up, after a call on this interface. */
+/* A link that was agreed on this interface has come up; or has died, or never came up. */
 void kmpi_rdma_note_success(struct kmpi_remote *remote, u8 interface);
+void kmpi_rdma_note_failure(struct kmpi_remote *remote, u8 interface);
 
 #endif

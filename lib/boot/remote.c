@@ -82,6 +82,11 @@ struct kmpi_place kmpi_place_of(u8 kind, u8 local_interface, u8 remote_interface
 				    .rail = kmpi_link_kinds[kind].is_per_rail ? rail : 0 };
 }
 
+static bool is_rdma(struct kmpi_place place)
+{
+	return kmpi_link_kinds[place.kind].transport == KMPI_TRANSPORT_RDMA;
+}
+
 static bool is_filled(const struct kmpi_remote *remote, struct kmpi_place place)
 {
 	kmpi_list_for_each(entry, &remote->links)
@@ -178,7 +183,7 @@ int kmpi_remote_open(struct kmpi_remote *remote, struct kmpi_call *call, struct 
 	}
 	*link = (struct kmpi_held_link){ .id = id, .place = place, .opened_ns = kmpi_clock_ns() };
 	link->interface = interface;
-	link->is_connecting = kmpi_link_kinds[place.kind].transport == KMPI_TRANSPORT_RDMA;
+	link->is_connecting = is_rdma(place);
 	kmpi_list_append(&remote->links, &link->list);
 	kmpi_route_linked(remote->net->context, remote->rank);
 	return 0;
@@ -189,6 +194,8 @@ static void forget_link(struct kmpi_remote *remote, u32 id)
 	kmpi_list_for_each(entry, &remote->links) {
 		if (link_of(entry)->id != id)
 			continue;
+		if (is_rdma(link_of(entry)->place))
+			kmpi_rdma_note_failure(remote, link_of(entry)->interface);
 		if (!link_of(entry)->is_connecting)
 			kmpi_remote_hurry(remote, kmpi_clock_ns() - link_of(entry)->opened_ns);
 		kmpi_list_remove(entry);
