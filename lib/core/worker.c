@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "lib/core/owner.h"
@@ -22,6 +23,7 @@
 #define TICKS_BEFORE_DOZING 32
 #define TICKS_BEFORE_PARKING 3
 #define TIMER_SLACK_NS 5000
+#define SLICE_NS (100 * NSEC_PER_USEC)
 #define SPIN_NS (20 * NSEC_PER_USEC)
 
 struct watch {
@@ -188,6 +190,25 @@ static void watch_application(struct kmpi_context *context, struct watch *watch)
 	}
 }
 
+/* From Linux 6.12 on, a thread with a short slice preempts one that computes as soon as it wakes. */
+static void ask_for_short_slice(void)
+{
+	/* The first version of the kernel's struct sched_attr, which libc lacks. */
+	struct {
+		u32 size, policy;
+		u64 flags;
+		s32 nice;
+		u32 priority;
+		u64 runtime, deadline, period;
+	} attributes;
+
+	if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) ||
+	    attributes.policy != SCHED_OTHER)
+		return;
+	attributes.runtime = SLICE_NS;
+	syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 /* The rank may be bound to one busy core, while its launcher was given others that are free. */
 static void settle_in(void)
 {
@@ -195,6 +216,7 @@ static void settle_in(void)
 
 	prctl(PR_SET_NAME, "kmpi-worker");
 	prctl(PR_SET_TIMERSLACK, TIMER_SLACK_NS);
+	ask_for_short_slice();
 	if (sched_getaffinity(0, sizeof(own), &own) || !getenv("MPI_LOCALNRANKS") ||
 	    sched_getaffinity(getppid(), sizeof(launcher), &launcher))
 		return;
