@@ -10,8 +10,8 @@ static struct kmpi_stats retired;
 
 static void add_stats(struct kmpi_stats *sum, const struct kmpi_stats *stats)
 {
-#define ADD_STAT(name, meaning) sum->name += READ_ONCE(stats->name);
-	KMPI_STATS(ADD_STAT)
+	for (unsigned int i = 0; i < KMPI_STAT_COUNT; i++)
+		((u64 *)sum)[i] += READ_ONCE(((const u64 *)stats)[i]);
 }
 
 void kmpi_registry_add(struct kmpi_context *context)

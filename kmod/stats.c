@@ -22,13 +22,13 @@ static ssize_t total_show(struct device *device, struct device_attribute *file, 
 #define DEFINE_TOTAL(name, field)                                                  \
 	static struct total total_##name = { __ATTR(name, 0444, total_show, NULL), \
 					     offsetof(struct kmpi_totals, field) }
-#define DEFINE_STAT(name, meaning) DEFINE_TOTAL(name, stats.name);
+#define DEFINE_STAT(name, ...) DEFINE_TOTAL(name, stats.name);
 KMPI_STATS(DEFINE_STAT)
 DEFINE_TOTAL(contexts, contexts);
 DEFINE_TOTAL(links, links);
 DEFINE_TOTAL(memory_bytes, memory_bytes);
 
-#define LIST_FILE(name, meaning) &total_##name.file.attr,
+#define LIST_FILE(name, ...) &total_##name.file.attr,
 static struct attribute *files[] = {
 	&total_contexts.file.attr,
 	&total_links.file.attr,

@@ -4,12 +4,12 @@
 #ifdef KMPI_HAVE_SENDPAGE
 /* Such kernels may define MSG_SPLICE_PAGES too, but their TCP ignores it and copies. */
 #include <linux/net.h>
-static_assert(offsetof(struct proto_ops, sendpage));
+static_assert(sizeof_field(const struct proto_ops, sendpage));
 #endif
 
 #ifdef KMPI_HAVE_VM_FLAGS_SET
 #include <linux/mm.h>
-static_assert(sizeof(&vm_flags_set));
+static_assert(sizeof(typeof(vm_flags_set) *));
 #endif
 
 #ifdef KMPI_HAVE_URING_CMD_HEADER

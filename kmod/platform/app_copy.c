@@ -40,57 +40,78 @@ static bool find_span(u64 address, size_t block, s64 stride, u64 count, u64 *sta
 	return !check_add_overflow(distance, (u64)block, size);
 }
 
-/* Defines a loop over blocks made of whole words of one type, within one window of user access. */
-#define DEFINE_MOVER(name, type, move_word)                                                  \
-	static int name(void *packed, u64 address, size_t block, s64 stride, u64 count)      \
-	{                                                                                    \
-		size_t words = block / sizeof(type);                                         \
-		type *word = packed;                                                         \
-		u64 start, size;                                                             \
-                                                                                             \
-		if (!find_span(address, block, stride, count, &start, &size) ||              \
-		    !user_access_begin(u64_to_user_ptr(start), size))                        \
-			return -EFAULT;                                                      \
-		for (; words == 1 && count >= 4;                                             \
-		     count -= 4, word += 4, address += 4ULL * stride) {                      \
-			move_word(word[0], (type __user *)address, fault);                   \
-			move_word(word[1], (type __user *)(address + stride), fault);        \
-			move_word(word[2], (type __user *)(address + 2ULL * stride), fault); \
-			move_word(word[3], (type __user *)(address + 3ULL * stride), fault); \
-		}                                                                            \
-		for (; count; count--, word += words, address += stride)                     \
-			for (size_t i = 0; i < words; i++)                                   \
-				move_word(word[i], (type __user *)address + i, fault);       \
-		user_access_end();                                                           \
-		return 0;                                                                    \
-fault:                                                                                       \
-		user_access_end();                                                           \
-		return -EFAULT;                                                              \
-	}
-
 /* Packed bytes have no alignment. */
 typedef u64 __aligned(1) loose_u64;
 typedef u32 __aligned(1) loose_u32;
 
-DEFINE_MOVER(gather_u64, loose_u64, unsafe_get_user)
-DEFINE_MOVER(gather_u32, loose_u32, unsafe_get_user)
-DEFINE_MOVER(gather_u8, u8, unsafe_get_user)
-DEFINE_MOVER(scatter_u64, loose_u64, unsafe_put_user)
-DEFINE_MOVER(scatter_u32, loose_u32, unsafe_put_user)
-DEFINE_MOVER(scatter_u8, u8, unsafe_put_user)
+/* `gather` and `width` are constants, so one instruction remains. */
+static __always_inline bool move_word(bool gather, size_t width, void *word, u64 address)
+{
+	if (gather && width == 8)
+		unsafe_get_user(*(loose_u64 *)word, (u64 __user *)address, fault);
+	else if (gather && width == 4)
+		unsafe_get_user(*(loose_u32 *)word, (u32 __user *)address, fault);
+	else if (gather)
+		unsafe_get_user(*(u8 *)word, (u8 __user *)address, fault);
+	else if (width == 8)
+		unsafe_put_user(*(loose_u64 *)word, (u64 __user *)address, fault);
+	else if (width == 4)
+		unsafe_put_user(*(loose_u32 *)word, (u32 __user *)address, fault);
+	else
+		unsafe_put_user(*(u8 *)word, (u8 __user *)address, fault);
+	return true;
+fault:
+	return false;
+}
 
-static int move_blocks(bool gather, void *packed, u64 address, size_t block, s64 stride, u64 count)
+static __always_inline bool move_four(bool gather, size_t width, void *words, u64 address,
+				      u64 stride)
+{
+	return move_word(gather, width, words, address) &&
+	       move_word(gather, width, words + width, address + stride) &&
+	       move_word(gather, width, words + 2 * width, address + 2 * stride) &&
+	       move_word(gather, width, words + 3 * width, address + 3 * stride);
+}
+
+/* Moves blocks that are made of whole words, within one window of user access. */
+static __always_inline int move_words(bool gather, size_t width, void *packed, u64 address,
+				      size_t block, s64 stride, u64 count)
+{
+	u64 start, size;
+
+	if (!find_span(address, block, stride, count, &start, &size) ||
+	    !user_access_begin(u64_to_user_ptr(start), size))
+		return -EFAULT;
+	for (; block == width && count >= 8; count -= 8, packed += 8 * width) {
+		if (!move_four(gather, width, packed, address, stride) ||
+		    !move_four(gather, width, packed + 4 * width, address + 4ULL * stride, stride))
+			goto fault;
+		address += 8ULL * stride;
+	}
+	for (; count; count--, packed += block, address += stride)
+		for (size_t at = 0; at < block; at += width)
+			if (!move_word(gather, width, packed + at, address + at))
+				goto fault;
+	user_access_end();
+	return 0;
+fault:
+	user_access_end();
+	return -EFAULT;
+}
+
+static __always_inline int move_blocks(bool gather, void *packed, u64 address, size_t block,
+				       s64 stride, u64 count)
 {
 	if (!count)
 		return 0;
 	if (must_refuse())
 		return -EFAULT;
 	if (block % 8 == 0 && block <= MAX_LOOPED_BLOCK)
-		return (gather ? gather_u64 : scatter_u64)(packed, address, block, stride, count);
+		return move_words(gather, 8, packed, address, block, stride, count);
 	if (block % 4 == 0 && block <= MAX_LOOPED_BLOCK / 2)
-		return (gather ? gather_u32 : scatter_u32)(packed, address, block, stride, count);
+		return move_words(gather, 4, packed, address, block, stride, count);
 	if (block <= MAX_LOOPED_BLOCK / 8)
-		return (gather ? gather_u8 : scatter_u8)(packed, address, block, stride, count);
+		return move_words(gather, 1, packed, address, block, stride, count);
 	for (; count; count--, packed += block, address += stride)
 		if (gather ? copy_from_user(packed, u64_to_user_ptr(address), block) :
 			     copy_to_user(u64_to_user_ptr(address), packed, block))
