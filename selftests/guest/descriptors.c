@@ -1,16 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
- * Random descriptors, ioctls and frames from an ordinary user, while a second thread rewrites the
- * rings. The kernel must log nothing, and keep nothing. Usage: descriptors [COUNT [SEED]]
+ * Random descriptors, ioctls, netlink requests and frames from an ordinary user, while a second
+ * thread rewrites the rings. The kernel must log nothing, and keep nothing.
+ *
+ *	descriptors [COUNT [SEED]]
  *
  * links: selftests/guest/support/ends.c
  */
+#include <linux/genetlink.h>
 #include <pthread.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "selftests/guest/support/ends.h"
 #include "uapi/layout.h"
+#include "uapi/netlink.h"
 
 #define ARENA KMPI_MIB(1)
 #define ROUND_STEPS 2500
@@ -18,7 +22,8 @@
 
 static struct pair pair;
 static u8 *arena;
-static int plain_socket = -1;
+static int plain_socket = -1, netlink_socket;
+static u16 netlink_family;
 static bool is_rewriting;
 static __thread u64 seed;
 
@@ -175,6 +180,52 @@ static void call_ioctl(const struct end *end)
 	      below(8) ? arena : UNMAPPED);
 }
 
+struct netlink_request {
+	struct nlmsghdr header;
+	struct genlmsghdr generic;
+	struct nlattr attribute;
+	char value[8];
+};
+
+static void open_netlink(void)
+{
+	struct netlink_request request = {
+		.header = { sizeof(request), GENL_ID_CTRL, NLM_F_REQUEST },
+		.generic.cmd = CTRL_CMD_GETFAMILY,
+		.attribute = { NLA_HDRLEN + sizeof(KMPI_GENL_NAME), CTRL_ATTR_FAMILY_NAME },
+		.value = KMPI_GENL_NAME,
+	};
+	struct nlattr *found = (struct nlattr *)(arena + NLMSG_HDRLEN + GENL_HDRLEN);
+
+	netlink_socket = socket(AF_NETLINK, SOCK_RAW, NETLINK_GENERIC);
+	CHECK_EQ(write(netlink_socket, &request, sizeof(request)), sizeof(request));
+	CHECK(read(netlink_socket, arena, ARENA) > 0);
+	while (found->nla_len && found->nla_type != CTRL_ATTR_FAMILY_ID)
+		found += NLA_ALIGN(found->nla_len) / sizeof(*found);
+	CHECK(found->nla_len);
+	netlink_family = *(u16 *)(found + 1);
+}
+
+/* Dumps are read a piece at a time, so contexts change and end in the middle of them. */
+static void use_netlink(void)
+{
+	struct netlink_request request = {
+		.header = { NLMSG_HDRLEN + GENL_HDRLEN, netlink_family,
+			    NLM_F_REQUEST | NLM_F_DUMP },
+		.generic = { below(8) ? KMPI_CMD_DESCRIBE : mostly(4), mostly(2) },
+		.attribute = { mostly(16), mostly(KMPI_A_COUNT) },
+	};
+
+	if (!below(8))
+		request.header.nlmsg_len = below(sizeof(request) + 8);
+	if (!below(8))
+		scramble(&request.header.nlmsg_flags, sizeof(u16));
+	if (!below(4))
+		send(netlink_socket, &request, sizeof(request), MSG_DONTWAIT);
+	else
+		recv(netlink_socket, arena, below(32768), MSG_DONTWAIT);
+}
+
 /* Keeps addresses within 32 bits, as choose_descriptor() does. */
 static void rewrite(struct kmpi_rings *shared)
 {
@@ -213,6 +264,8 @@ static void step(void)
 		call_ioctl(end);
 	if (!below(32))
 		send_frame();
+	if (!below(64))
+		use_netlink();
 	if (!below(256))
 		add_links();
 }
@@ -249,6 +302,7 @@ static void fuzz(long count)
 		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
 	CHECK(arena != MAP_FAILED);
 	become_user(4242);
+	open_netlink();
 	for (long done = 0; done < count; done += ROUND_STEPS)
 		run_round();
 	_exit(0);

@@ -5,8 +5,6 @@
  * test: on=debug
  * links: selftests/guest/support/ends.c
  */
-#include <sys/mount.h>
-
 #include "selftests/guest/support/fixture.h"
 
 #define HOOKS "/sys/kernel/debug/kmpi/"
@@ -77,7 +75,6 @@ static int fail_each(const char *hook)
 {
 	u64 memory_bytes = read_number(SYSFS "stats/memory_bytes"), pins = pinned_pages();
 
-	mount("none", "/sys/kernel/debug", "debugfs", 0, NULL);
 	from = map_bytes(ROOM, 1);
 	to = map_bytes(ROOM, 0);
 	for (int step = 1;; step++) {

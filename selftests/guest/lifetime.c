@@ -9,7 +9,6 @@
 #include <net/if.h>
 #include <pthread.h>
 #include <sched.h>
-#include <sys/mount.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -331,12 +330,10 @@ TEST_F(linked, user_at_the_memory_limit_gets_errors)
 
 TEST_F(linked, memory_is_charged_to_the_cgroup_which_throttles_that_job_alone)
 {
-	char folder[] = "/tmp/cgroup-XXXXXX", byte;
 	pid_t child;
+	char byte;
 
-	ASSERT_NE(mkdtemp(folder), NULL);
-	ASSERT_EQ(mount("none", folder, "cgroup2", 0, NULL), 0);
-	ASSERT_EQ(chdir(folder), 0);
+	ASSERT_EQ(chdir("/sys/fs/cgroup"), 0);
 	write_text("cgroup.subtree_control", "+memory");
 	ASSERT_EQ(mkdir("hoarder", 0755), 0);
 	write_text("hoarder/memory.high", "8M");
@@ -351,7 +348,7 @@ TEST_F(linked, memory_is_charged_to_the_cgroup_which_throttles_that_job_alone)
 	EXPECT_EQ(pair_transfer(&pair, "", &byte, 1), 0);
 	kill(child, SIGKILL);
 	exit_status(child);
-	EXPECT_EQ(rmdir("hoarder") || chdir("/") || umount(folder) || rmdir(folder), 0);
+	EXPECT_EQ(rmdir("hoarder"), 0);
 }
 
 TEST_F(linked, contexts_and_links_are_limited)

@@ -7,6 +7,7 @@
  */
 #include <liburing.h>
 #include <poll.h>
+#include <sys/socket.h>
 
 #include "selftests/guest/support/fixture.h"
 #include "uapi/layout.h"
@@ -91,6 +92,30 @@ TEST_F(linked, long_messages_are_spliced)
 	EXPECT_EQ(end_stats(a).bytes_copied, 0U);
 	EXPECT_EQ(end_stats(b).messages_matched, 1U);
 	EXPECT_EQ(end_stats(b).match_acks, 1U);
+}
+
+TEST_F(linked, copy_that_a_socket_still_holds_is_not_reused)
+{
+	enum {
+		SIZE = 20000
+	};
+	struct kmpi_header ack = { .version = KMPI_WIRE_VERSION, .acked = cpu_to_le32(1) };
+	static u8 frame[KMPI_SHORT_HEADER + SIZE];
+	u8 *first = map_bytes(SIZE, 1), *to = map_bytes(SIZE, 0);
+	int fds[2];
+
+	connect_sockets(fds);
+	ASSERT_EQ(end_adopt(a, fds[0], 2, 0), 0);
+	a->peer = 2;
+	end_send(a, 2, first, SIZE);
+	ASSERT_EQ(pair_wait(&pair, a, 2), 0);
+	ASSERT_EQ(write(fds[1], &ack, KMPI_SHORT_HEADER), (ssize_t)KMPI_SHORT_HEADER);
+	pair_poll(&pair);
+	a->peer = 1;
+	ASSERT_EQ(pair_transfer(&pair, map_bytes(SIZE, 2), to, SIZE), 0);
+
+	ASSERT_EQ(recv(fds[1], frame, sizeof(frame), MSG_WAITALL), (ssize_t)sizeof(frame));
+	EXPECT_EQ(memcmp(frame + KMPI_SHORT_HEADER, first, SIZE), 0);
 }
 
 TEST_F(linked, full_socket_resumes_at_any_byte)

@@ -14,11 +14,6 @@ store() {
 	printf '%b' "$2" >"$sys/tuning/$1"
 }
 
-reload() {
-	rmmod kmpi
-	insmod "$VM_MODULES/kmpi.ko" "$@"
-}
-
 [ "$(stat -c %a /dev/kmpi)" = 666 ] || fail "/dev/kmpi is not open to every user"
 for name in $(grep -oP '^\tX\(\K\w+' uapi/tunables.h | xargs); do
 	[ -f "$sys/tuning/$name" ] || fail "tuning/$name is missing"
@@ -38,14 +33,17 @@ store min_fragment "$default"
 expect 1 'Permission denied' as-user tee $sys/tuning/min_fragment </dev/null
 
 if [ ! -d /sys/module/kmpi_rdma ]; then
-	expect 1 'nvalid' reload min_fragment=1
+	rmmod kmpi
+	expect 1 'nvalid' insmod "$VM_MODULES/kmpi.ko" min_fragment=1
 	insmod "$VM_MODULES/kmpi.ko" min_fragment=4096
 	is tuning/min_fragment 4096
 	is stats/contexts 0
-	reload
+	rmmod kmpi
+	insmod "$VM_MODULES/kmpi.ko"
 fi
 
-mountpoint -q $tracing || mount -t tracefs none $tracing
+# Recording names would patch the scheduler as it runs, which QEMU 7 does not always survive.
+echo 0 >$tracing/options/record-cmd
 echo 1 >$tracing/events/kmpi/enable
 "$BUILD/selftests/guest/programs/traffic"
 echo 0 >$tracing/events/kmpi/enable
