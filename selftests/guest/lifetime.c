@@ -393,7 +393,7 @@ static void exchange_for_ever(u64 seed, int report)
 TEST_F(linked, kill_at_any_moment_leaves_nothing)
 {
 	u64 before = contexts(), sockets = read_field("/proc/net/sockstat", "sockets: used");
-	long kills = getenv("KILLS") ? strtol(getenv("KILLS"), NULL, 10) : 20;
+	long kills = strtol(getenv("KILLS") ?: "20", NULL, 10);
 	double slowest_s = 0;
 	int report[2];
 	u64 seed = 1;
