@@ -4,9 +4,13 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "lib/mpi/frame/check.h"
 #include "lib/mpi/rma/access.h"
+
+/* Above the size of a cache, the C library may change to a loop that is slower. */
+#define COPY_PIECE_BYTES (UINT64_C(128) << 10)
 
 /* A call's arguments for the target's side. */
 struct place {
@@ -205,6 +209,20 @@ static __always_inline char *mapped_place(const struct place *place, uint64_t si
 	return kmpi_rma_pointer(target->base + offset);
 }
 
+static void copy_in_pieces(char *to, const char *from, uint64_t size)
+{
+	for (uint64_t done = 0; done < size; done += COPY_PIECE_BYTES)
+		memmove(to + done, from + done, MIN(size - done, COPY_PIECE_BYTES));
+}
+
+static __always_inline void copy(char *to, const char *from, uint64_t size)
+{
+	if (size <= COPY_PIECE_BYTES || (uintptr_t)to - (uintptr_t)from < size)
+		memmove(to, from, size);
+	else
+		copy_in_pieces(to, from, size);
+}
+
 static uint64_t size_of(const struct place *place)
 {
 	return (uint64_t)place->count * place->type->size;
@@ -237,7 +255,7 @@ int kmpi_call_put(const void *origin_addr, MPI_Count origin_count,
 	if (!to)
 		return kmpi_call_rput(origin_addr, origin_count, origin_datatype, target_rank,
 				      target_disp, target_count, target_datatype, win, NULL);
-	memmove(to, data.base, data.size);
+	copy(to, data.base, data.size);
 	return MPI_SUCCESS;
 }
 
@@ -265,7 +283,7 @@ int kmpi_call_get(void *origin_addr, MPI_Count origin_count, struct kmpi_mpi_typ
 	if (!from)
 		return kmpi_call_rget(origin_addr, origin_count, origin_datatype, target_rank,
 				      target_disp, target_count, target_datatype, win, NULL);
-	memmove(data.base, from, data.size);
+	copy(data.base, from, data.size);
 	return MPI_SUCCESS;
 }
 
