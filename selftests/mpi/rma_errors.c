@@ -78,6 +78,16 @@ static void calls_need_their_epochs(MPI_Win win, MPI_Aint start)
 	CHECK_OK(MPI_Win_unlock(0, win));
 }
 
+/* mpi4py describes an empty buffer as bytes, whatever the operation. */
+static void an_empty_accumulate_takes_any_reduction(MPI_Win win)
+{
+	CHECK_OK(MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, win));
+	CHECK_OK(MPI_Accumulate(NULL, 0, MPI_BYTE, 0, 0, 0, MPI_BYTE, MPI_SUM, win));
+	CHECK_OK(MPI_Get_accumulate(NULL, 0, MPI_BYTE, NULL, 0, MPI_BYTE, 0, 0, 0, MPI_BYTE,
+				    MPI_SUM, win));
+	CHECK_OK(MPI_Win_unlock(0, win));
+}
+
 static void one_ranks_mistake_fails_creation_for_all(void)
 {
 	void *memory;
@@ -118,6 +128,7 @@ int main(void)
 
 		MPI_Win_set_errhandler(window.win, MPI_ERRORS_RETURN);
 		calls_need_their_epochs(window.win, window.starts[0]);
+		an_empty_accumulate_takes_any_reduction(window.win);
 		nothing_reaches_past_the_window(&window, rank);
 		nothing_reaches_past_the_window(&window, 1 - rank);
 		if (flavor == DYNAMIC)

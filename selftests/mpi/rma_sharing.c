@@ -13,6 +13,7 @@
 
 #define COUNTERS 16
 #define THREADS 3
+#define STREAM_PUTS 20
 
 static const long one = 1;
 static long rounds;
@@ -173,6 +174,33 @@ static void locks_are_granted_in_the_order_taken(const struct window *window)
 	check_counters(window, 1, rounds * size);
 }
 
+/* Long enough to be copied in pieces, and a stream of short puts changes route on the way. */
+static void long_and_streamed_puts_arrive(enum flavor flavor)
+{
+	static int sent[100003], got[100003];
+	struct window window = open_window(flavor, sizeof(sent));
+	int target = (rank + 1) % size, count = sizeof(sent) / sizeof(*sent);
+	MPI_Aint start = window.starts[target];
+
+	for (int i = 0; i < count; i++)
+		sent[i] = i + rank;
+	MPI_Win_lock_all(0, window.win);
+	MPI_Put(sent, count, MPI_INT, target, start, count, MPI_INT, window.win);
+	for (int i = 0; i < 3 * STREAM_PUTS; i++) {
+		if (i % STREAM_PUTS == 0)
+			MPI_Win_flush(target, window.win);
+		sent[i] = -i;
+		MPI_Put(&sent[i], 1, MPI_INT, target, start + i * (MPI_Aint)sizeof(int), 1, MPI_INT,
+			window.win);
+	}
+	MPI_Win_flush(target, window.win);
+	MPI_Get(got, count, MPI_INT, target, start, count, MPI_INT, window.win);
+	MPI_Win_unlock_all(window.win);
+
+	CHECK_OK(memcmp(got, sent, sizeof(sent)));
+	close_window(&window);
+}
+
 static void a_shared_window_is_one_array(void)
 {
 	int *own, *first, unit, node_rank;
@@ -227,6 +255,7 @@ int main(int argc, char **argv)
 		a_target_need_not_call_mpi(&window);
 		locks_are_granted_in_the_order_taken(&window);
 		close_window(&window);
+		long_and_streamed_puts_arrive(flavor);
 	}
 	a_shared_window_is_one_array();
 	an_empty_part_on_its_own_has_no_address();

@@ -287,11 +287,12 @@ int kmpi_call_get(void *origin_addr, MPI_Count origin_count, struct kmpi_mpi_typ
 	return MPI_SUCCESS;
 }
 
+/* With no `type`, there are no elements that the operation has to suit. */
 static __always_inline int describe_accumulate(const struct kmpi_mpi_op *op,
 					       const struct kmpi_mpi_type *type, unsigned int flags,
 					       struct kmpi_rma_action *action)
 {
-	const struct kmpi_mpi_type *basic = type->size ? type->basic : NULL;
+	const struct kmpi_mpi_type *basic = type && type->size ? type->basic : NULL;
 	enum kmpi_element element = basic ? basic->element : KMPI_ELEMENT_COUNT;
 	int error = MPI_SUCCESS;
 
@@ -299,7 +300,7 @@ static __always_inline int describe_accumulate(const struct kmpi_mpi_op *op,
 	    (op->code == KMPI_MPI_NO_OP && !(flags & KMPI_RMA_FETCHES)))
 		error = kmpi_mpi_error(MPI_ERR_OP,
 				       "op must be a predefined reduction or MPI_REPLACE");
-	else if (op->code < KMPI_OPERATOR_COUNT && type->size)
+	else if (op->code < KMPI_OPERATOR_COUNT && type && type->size)
 		error = kmpi_mpi_op_element(op, type, &element);
 	*action = (struct kmpi_rma_action){ op->code, element, basic ? basic->size : 1,
 					    flags | KMPI_RMA_ATOMIC };
@@ -309,9 +310,10 @@ static __always_inline int describe_accumulate(const struct kmpi_mpi_op *op,
 static int start_accumulate(struct kmpi_rma_access *access, const struct place *place,
 			    const struct kmpi_mpi_op *op, struct kmpi_request **request)
 {
-	int error = describe_accumulate(op, place->type, access->result.type ? KMPI_RMA_FETCHES : 0,
-					&access->action);
 	uint64_t size = op->code == KMPI_MPI_NO_OP ? size_of(place) : access->operand.data.size;
+	int error =
+		describe_accumulate(op, size ? place->type : NULL,
+				    access->result.type ? KMPI_RMA_FETCHES : 0, &access->action);
 
 	if (error)
 		return error;
