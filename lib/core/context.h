@@ -94,6 +94,7 @@ struct kmpi_context {
 	struct kmpi_comm *world;
 	u32 next_comm_id, failures;
 	struct kmpi_lookouts lookouts;
+	struct kmpi_task *failure_task;
 	struct kmpi_timer tick;
 	struct kmpi_loop loop;
 	struct kmpi_watch inspection;

@@ -230,6 +230,8 @@ struct kmpi_task {
 };
 
 void kmpi_task_start(struct kmpi_context *context, struct kmpi_task *task);
+/* Starts the task when the next peer fails. A context has room for one such task. */
+void kmpi_task_on_failure(struct kmpi_context *context, struct kmpi_task *task);
 void kmpi_task_yield(struct kmpi_context *context);
 
 /* Packs or unpacks `size` bytes of `data`, starting `offset` bytes into its packed form. */

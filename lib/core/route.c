@@ -186,6 +186,21 @@ static void queue_event(struct kmpi_context *context, const struct kmpi_event *e
 	context->events[context->event_count++] = *event;
 }
 
+void kmpi_task_on_failure(struct kmpi_context *context, struct kmpi_task *task)
+{
+	kmpi_hold(context);
+	context->failure_task = task;
+	kmpi_drop(context);
+}
+
+static void start_failure_task(struct kmpi_context *context)
+{
+	if (!context->failure_task || context->is_leaving)
+		return;
+	kmpi_task_start(context, context->failure_task);
+	context->failure_task = NULL;
+}
+
 void kmpi_host_event(struct kmpi_engine *engine, const struct kmpi_event *event)
 {
 	struct kmpi_context *context = container_of(engine, struct kmpi_context, engine);
@@ -197,6 +212,7 @@ void kmpi_host_event(struct kmpi_engine *engine, const struct kmpi_event *event)
 			note_failure(context, event->peer, cause_of(event->error));
 		kmpi_poke(&context->failures, context->failures + !context->is_leaving);
 		kmpi_lookouts_alert(context);
+		start_failure_task(context);
 	}
 	if (!route->is_local)
 		queue_event(context, event);
