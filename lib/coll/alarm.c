@@ -19,6 +19,8 @@ static struct {
 	struct kmpi_comm *comm;
 	struct kmpi_request *listener;
 	bool *is_announced; /* by peer */
+	struct kmpi_task
+		crier; /* `run` is set from when it is handed to the library until it runs */
 } alarms;
 
 static const struct kmpi_data nothing;
@@ -78,6 +80,35 @@ bool kmpi_alarm_is_overdue(uint64_t *since_ms)
 	return now_ms - *since_ms >= PATIENCE_MS;
 }
 
+static bool cry(struct kmpi_task *task);
+
+static void post_crier(struct kmpi_context *context)
+{
+	if (alarms.crier.run)
+		return;
+	alarms.crier.run = cry;
+	kmpi_task_on_failure(context, &alarms.crier);
+}
+
+/* The rank that sees a death may never enter the collective in which others wait. */
+static bool cry(struct kmpi_task *task)
+{
+	struct kmpi_context *context;
+	unsigned int failures;
+
+	task->run = NULL;
+	if (!alarms.references)
+		return true;
+	context = kmpi_comm_context(alarms.comm);
+	do {
+		failures = kmpi_failure_count(context);
+		for (int peer = 0; peer < kmpi_comm_size(alarms.comm); peer++)
+			kmpi_alarm_check(context, peer);
+	} while (failures != kmpi_failure_count(context));
+	post_crier(context);
+	return true;
+}
+
 static int create_comm(struct kmpi_context *context, int rank, int size)
 {
 	struct kmpi_member *members = malloc(size * sizeof(*members));
@@ -103,6 +134,8 @@ static int set_up(struct kmpi_context *context)
 	error = create_comm(context, kmpi_comm_rank(world), kmpi_comm_size(world));
 	if (error)
 		free(alarms.is_announced);
+	else
+		post_crier(context);
 	return error;
 }
 

@@ -10,7 +10,7 @@
 
 extern unsigned int kmpi_alarm_heard_count __attribute__((visibility("hidden")));
 
-/* Each team holds a reference. */
+/* While a reference is held, as by each team, this rank announces the deaths that it sees. */
 int kmpi_alarm_get(struct kmpi_context *context);
 void kmpi_alarm_put(struct kmpi_context *context);
 

@@ -15,7 +15,7 @@ survive() {
 
 for transport in shm tcp; do
 	export KMPI_TRANSPORTS=$transport
-	for collective in barrier skipped bcast alltoall allreduce iallreduce; do
+	for collective in barrier skipped alone bcast alltoall allreduce iallreduce; do
 		survive "$collective" 0
 		[ "$transport" = tcp ] || survive "$collective" 20
 	done

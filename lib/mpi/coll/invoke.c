@@ -2,6 +2,9 @@
 /* Running a collective in its blocking, nonblocking or persistent form. */
 #include "lib/mpi/coll/invocation.h"
 
+#include "lib/coll/alarm.h"
+#include "lib/mpi/frame/runtime.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
@@ -142,3 +145,17 @@ int kmpi_mpi_invoke(struct kmpi_mpi_invocation *invocation, struct kmpi_mpi_form
 		kmpi_scratch_exit(kmpi_mpi_context, &invocation->scratch);
 	return error;
 }
+
+/* Others may wait in a collective before this rank has run any. */
+static int start_alarms(void)
+{
+	return kmpi_mpi_errno(kmpi_alarm_get(kmpi_mpi_context));
+}
+
+static int stop_alarms(void)
+{
+	kmpi_alarm_put(kmpi_mpi_context);
+	return MPI_SUCCESS;
+}
+
+KMPI_MPI_HOOK(alarms, KMPI_MPI_STAGE_BASE, start_alarms, stop_alarms)

@@ -33,6 +33,21 @@ static int run(const char *name, MPI_Comm comm)
 	return error ? error : MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
+/* The last rank waits for a survivor, and those who know the victim enter no collective. */
+static void wait_alone(MPI_Comm comm, int rank, int size)
+{
+	if (rank < size - 1) {
+		CHECK_OK(
+			MPI_Recv(NULL, 0, MPI_INT, size - 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
+		return;
+	}
+	CHECK(MPI_Bcast(in, 1, MPI_INT, size - 2, comm) != MPI_SUCCESS);
+	for (int other = 0; other < rank; other++) {
+		if (other != VICTIM)
+			CHECK_OK(MPI_Send(NULL, 0, MPI_INT, other, 0, MPI_COMM_WORLD));
+	}
+}
+
 int main(int argc, char **argv)
 {
 	MPI_Comm doomed, survivors;
@@ -64,6 +79,8 @@ int main(int argc, char **argv)
 	/* A manager that has learnt of the death stays away, and the others must not wait for it. */
 	if (rank == 0 && strcmp(argv[1], "skipped") == 0)
 		CHECK(MPI_Recv(NULL, 0, MPI_INT, VICTIM, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
+	else if (strcmp(argv[1], "alone") == 0)
+		wait_alone(doomed, rank, size);
 	else
 		CHECK(run(argv[1], doomed) != MPI_SUCCESS);
 	waited = MPI_Wtime() - start;
