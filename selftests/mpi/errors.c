@@ -161,6 +161,19 @@ static void memory_is_aligned_as_asked(void)
 	MPI_Info_free(&info);
 }
 
+static void abi_lists_the_types_that_exist(void)
+{
+	char value[8];
+	int found, size;
+	MPI_Info info;
+
+	CHECK_OK(MPI_Abi_get_fortran_info(&info));
+	CHECK_OK(MPI_Info_get(info, "mpi_real2_supported", sizeof(value) - 1, value, &found));
+	CHECK(found && !strcmp(value, "true"));
+	CHECK(!MPI_Type_size(MPI_REAL2, &size) && size == 2);
+	MPI_Info_free(&info);
+}
+
 int main(void)
 {
 	int flag;
@@ -175,6 +188,7 @@ int main(void)
 	added_codes_go_in_reverse();
 	old_code_keeps_its_class();
 	memory_is_aligned_as_asked();
+	abi_lists_the_types_that_exist();
 	CHECK_OK(MPI_Finalize());
 	CHECK(!MPI_Finalized(&flag) && flag);
 	return 0;
