@@ -173,16 +173,14 @@ static void define_pair(struct kmpi_mpi_type *type, const struct pair *row,
 	predefine(type, &draft, row->handle, row->name);
 }
 
-/* Programs built for MPICH may still mark bounds with the types that MPI 3 removed. */
+/* Old Fortran, and programs built for MPICH, may still mark bounds with the types that MPI 3 removed. */
 static void define_markers(void)
 {
-#ifdef MPI_LB
 	static struct kmpi_mpi_type lb = { .element = KMPI_NO_ELEMENT };
 	static struct kmpi_mpi_type ub = { .element = KMPI_NO_ELEMENT };
 
 	predefine(&lb, &(struct kmpi_mpi_draft){ .set_lb.is_known = true }, MPI_LB, "MPI_LB");
 	predefine(&ub, &(struct kmpi_mpi_draft){ .set_ub.is_known = true }, MPI_UB, "MPI_UB");
-#endif
 }
 
 __attribute__((constructor)) static void define_named_types(void)
