@@ -19,7 +19,7 @@
 #include <linux/uidgid.h>
 #include <linux/wait.h>
 
-#include "kmod/engine/link.h"
+#include "kmod/engine/liveness.h"
 #include "kmod/memory.h"
 #include "kmod/ring.h"
 #include "kmod/spares.h"
@@ -35,7 +35,7 @@ struct kmpi_source_ops {
 	bool (*tick)(struct kmpi_source *source);
 };
 
-#define KMPI_TICK_MS 100
+#define KMPI_TICK_MS KMPI_LIVENESS_PERIOD_MS
 
 /* Something that has work for the owner's thread from time to time: a link, or a listener. */
 struct kmpi_source {
