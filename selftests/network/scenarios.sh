@@ -3,6 +3,7 @@
 # What the network must survive. `run` sets $long and $seed, and nodes.sh the rest.
 
 SCENARIOS=(decoys families striping faults outage timeout killed stopped loss)
+# These only measure, and run when named: behind, delay.
 FAULTS=(down drop reset)
 
 # pick SHORT LONG
@@ -101,6 +102,23 @@ scenario_striping() {
 	measure_stream
 	has_sent_beyond 1 $((before + 1000000)) || fail "the second rail was not used"
 	target "kbit/s on rails of 10 and 40 Mbit/s:" "$(<"$work/speed")" -ge 45000
+}
+
+scenario_behind() {
+	KMPI_INTERFACES=eth1 KMPI_POLL_US=1000 run_job behind "${BEHIND_MIB:-1024}"
+	echo "  the transfer took $(figure transfer_us) us, and a round trip beside it" \
+		"$(figure mean_trip_us) us, at worst $(figure worst_trip_us)"
+}
+
+scenario_delay() {
+	local plain
+
+	shape 1 netem delay 1ms
+	KMPI_INTERFACES=eth1 run_job plain "$(pick 0.3 8)" 10.0.1.2
+	plain=$(figure kbit_per_s)
+	echo "  kbit/s on a plain socket, with 1 ms of delay: $plain"
+	KMPI_INTERFACES=eth1 measure_stream
+	target "kbit/s with kmpi:" "$(<"$work/speed")" -ge $((plain * 9 / 10))
 }
 
 # The first faults are one of each kind, and outlast the time in which a link is found dead.

@@ -4,9 +4,11 @@
  *
  *   traffic random SEED FILE   checked messages both ways, until FILE exists
  *   traffic stream SECONDS     large messages one way
+ *   traffic plain SECONDS IP   the same on a bare socket, to rank 1 at that IPv4 address
  *   traffic behind MIB         small round trips beside one transfer
  *   traffic first              the first round trip
  */
+#include <arpa/inet.h>
 #include <time.h>
 
 #include "lib/core/kmpi.h"
@@ -237,6 +239,41 @@ static void run_stream(double seconds)
 	report("kbit_per_s", stream_for(seconds) * 8 / 1e3);
 }
 
+static int connect_plainly(const char *ip)
+{
+	struct sockaddr_in name = { .sin_family = AF_INET };
+	const struct kmpi_data data = { &name, sizeof(name), NULL };
+	int fd = socket(AF_INET, SOCK_STREAM, 0);
+	socklen_t size = sizeof(name);
+
+	if (!rank) {
+		succeed(kmpi_recv(world, peer, CONTROL_TAG, &data, NULL));
+		CHECK_OK(connect(fd, (struct sockaddr *)&name, size));
+		return fd;
+	}
+	CHECK_EQ(inet_pton(AF_INET, ip, &name.sin_addr), 1);
+	CHECK_OK(bind(fd, (struct sockaddr *)&name, size));
+	CHECK_OK(listen(fd, 1));
+	CHECK_OK(getsockname(fd, (struct sockaddr *)&name, &size));
+	succeed(kmpi_send(world, peer, CONTROL_TAG, &data, 0));
+	return accept(fd, NULL, NULL);
+}
+
+static void run_plain(double seconds, const char *ip)
+{
+	static char buffer[STREAM_BYTES];
+	int fd = connect_plainly(ip);
+	double start = now(), bytes = 0;
+
+	for (; !rank && now() - start < seconds; bytes += sizeof(buffer))
+		CHECK_EQ(send(fd, buffer, sizeof(buffer), 0), sizeof(buffer));
+	while (rank && recv(fd, buffer, sizeof(buffer), 0) > 0)
+		continue;
+	close(fd);
+	agree(true);
+	report("kbit_per_s", bytes / (now() - start) * 8 / 1e3);
+}
+
 static void run_behind(uint64_t bytes)
 {
 	char *buffer = malloc(bytes);
@@ -279,6 +316,8 @@ int main(int argc, char **argv)
 		run_random(strtoull(argv[2], NULL, 0) << 1, argv[3]);
 	} else if (!strcmp(argv[1], "stream") && argc == 3) {
 		run_stream(strtod(argv[2], NULL));
+	} else if (!strcmp(argv[1], "plain") && argc == 4) {
+		run_plain(strtod(argv[2], NULL), argv[3]);
 	} else if (!strcmp(argv[1], "behind") && argc == 3) {
 		run_behind(strtoull(argv[2], NULL, 0) << 20);
 	} else {
