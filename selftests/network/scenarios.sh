@@ -80,8 +80,9 @@ scenario_families() {
 	far "ip address add fd00:0::2/64 dev eth0 nodad; ip address add fd00:1::2/64 dev eth1 nodad"
 }
 
+# measure_stream [SECONDS WINDOW]
 measure_stream() {
-	run_job stream "$(pick 0.3 8)"
+	run_job stream "${1:-$(pick 0.3 8)}" "${2:-2}"
 	figure kbit_per_s >"$work/speed"
 }
 
@@ -114,10 +115,10 @@ scenario_delay() {
 	local plain
 
 	shape 1 netem delay 1ms
-	KMPI_INTERFACES=eth1 run_job plain "$(pick 0.3 8)" 10.0.1.2
+	KMPI_INTERFACES=eth1 run_job plain 4 10.0.1.2
 	plain=$(figure kbit_per_s)
 	echo "  kbit/s on a plain socket, with 1 ms of delay: $plain"
-	KMPI_INTERFACES=eth1 measure_stream
+	KMPI_INTERFACES=eth1 measure_stream 4 16
 	target "kbit/s with kmpi:" "$(<"$work/speed")" -ge $((plain * 9 / 10))
 }
 

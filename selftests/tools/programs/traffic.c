@@ -3,7 +3,7 @@
  * Traffic between two ranks, for the network's tests. Rank 0 prints the figures, one a line.
  *
  *   traffic random SEED FILE   checked messages both ways, until FILE exists
- *   traffic stream SECONDS     large messages one way
+ *   traffic stream SECONDS N   large messages one way, N at a time
  *   traffic plain SECONDS IP   the same on a bare socket, to rank 1 at that IPv4 address
  *   traffic behind MIB         small round trips beside one transfer
  *   traffic first              the first round trip
@@ -20,6 +20,7 @@
 #define MAX_STRIDE 3
 #define SLOT_WORDS (MAX_STRIDE << MAX_WORDS_LOG2)
 #define STREAM_BYTES (1 << 20)
+#define MAX_STREAM_WINDOW 16
 #define CONTROL_TAG KMPI_TAG_PRIVATE
 #define EXIT_PEER_FAILED 3
 #define NOTABLE_STALL_S 0.8
@@ -207,17 +208,20 @@ static struct kmpi_request *start_one_way(void *buffer, uint64_t bytes)
 }
 
 /* Returns the bytes a second. The receiver cannot know the end, so an empty message tells it. */
-static double stream_for(double seconds)
+static double stream_for(double seconds, int window)
 {
-	static char buffers[2][STREAM_BYTES];
-	struct kmpi_request *requests[2];
+	static char buffers[MAX_STREAM_WINDOW][STREAM_BYTES];
+	struct kmpi_request *requests[MAX_STREAM_WINDOW];
 	double start = now(), bytes = 0;
-	uint64_t sent[2] = { STREAM_BYTES, STREAM_BYTES };
-	int open = 2;
+	uint64_t sent[MAX_STREAM_WINDOW];
+	int open = window;
 
-	for (int i = 0; i < 2; i++)
+	CHECK(window > 0 && window <= MAX_STREAM_WINDOW);
+	for (int i = 0; i < window; i++) {
+		sent[i] = STREAM_BYTES;
 		requests[i] = start_one_way(buffers[i], STREAM_BYTES);
-	for (int i = 0; open; i = !i) {
+	}
+	for (int i = 0; open; i = (i + 1) % window) {
 		bool is_over = now() - start > seconds;
 		uint64_t received = finish(requests[i]).size, size = rank ? received : sent[i];
 
@@ -233,10 +237,10 @@ static double stream_for(double seconds)
 	return bytes / (now() - start);
 }
 
-static void run_stream(double seconds)
+static void run_stream(double seconds, int window)
 {
-	stream_for(0);
-	report("kbit_per_s", stream_for(seconds) * 8 / 1e3);
+	stream_for(0, window);
+	report("kbit_per_s", stream_for(seconds, window) * 8 / 1e3);
 }
 
 static int connect_plainly(const char *ip)
@@ -283,7 +287,7 @@ static void run_behind(uint64_t bytes)
 
 	CHECK(buffer);
 	memset(buffer, 1, bytes);
-	stream_for(0);
+	stream_for(0, 1);
 	start = now();
 	request = start_one_way(buffer, bytes);
 	while (!is_done) {
@@ -314,8 +318,8 @@ int main(int argc, char **argv)
 	last_progress = now();
 	if (!strcmp(argv[1], "random") && argc == 4) {
 		run_random(strtoull(argv[2], NULL, 0) << 1, argv[3]);
-	} else if (!strcmp(argv[1], "stream") && argc == 3) {
-		run_stream(strtod(argv[2], NULL));
+	} else if (!strcmp(argv[1], "stream") && argc == 4) {
+		run_stream(strtod(argv[2], NULL), (int)strtol(argv[3], NULL, 0));
 	} else if (!strcmp(argv[1], "plain") && argc == 4) {
 		run_plain(strtod(argv[2], NULL), argv[3]);
 	} else if (!strcmp(argv[1], "behind") && argc == 3) {
