@@ -103,7 +103,7 @@ static void link_ready(struct kmpi_watch *watch, u32 events)
 	if ((events & ~EPOLLOUT) && receive(connection) && !connection->is_bulk)
 		make_hot(connection->tcp, connection);
 	if (events & EPOLLOUT) {
-		connection->is_full = false;
+		connection->must_wait = false;
 		kmpi_link_wake(connection->link);
 	}
 }
@@ -113,16 +113,16 @@ static void link_transmit(struct kmpi_link *link)
 	struct kmpi_tcp_link *connection = link->transport;
 	struct kmpi_tcp *tcp = connection->tcp;
 
-	if (connection->is_full || connection->is_broken)
+	if (connection->must_wait || connection->is_broken)
 		return;
 	if (kmpi_tcp_send(connection))
 		enlist(connection, &tcp->busy);
 	if (link->bytes_in_flight)
 		tcp->streaming = connection;
-	if (connection->is_full || link->bytes_in_flight)
+	if (connection->must_wait || link->bytes_in_flight)
 		need_loop(tcp);
-	if (connection->is_full || connection->events)
-		watch_for(connection, connection->is_full ? EPOLLIN | EPOLLOUT : EPOLLIN);
+	if (connection->must_wait || connection->events)
+		watch_for(connection, connection->must_wait ? EPOLLIN | EPOLLOUT : EPOLLIN);
 }
 
 /* Closing while the peer still sends would reset the connection, and lose what it has not taken. */

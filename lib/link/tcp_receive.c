@@ -11,8 +11,6 @@
 /* From here on, one more system call costs less than one more copy. */
 #define LARGE_BYTES KMPI_KIB(16)
 #define PEEK_BYTES 512
-/* Other links, and this one's acks, get a turn after this much. */
-#define TURN_BYTES KMPI_KIB(512)
 
 /* If even this memory cannot be had, the link's replay delivers the bytes again. */
 static void feed(struct kmpi_tcp_link *connection, const u8 *bytes, size_t size)
@@ -117,7 +115,7 @@ bool kmpi_tcp_receive(struct kmpi_tcp_link *connection)
 		return false;
 	if (unlikely(connection->unfed))
 		return feed_again(connection);
-	while (has_more && total < TURN_BYTES && !connection->unfed && !link->error)
+	while (has_more && total < KMPI_TCP_TURN_BYTES && !connection->unfed && !link->error)
 		total += read_once(connection, &has_more);
 	return total || link->error;
 }

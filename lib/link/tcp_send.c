@@ -237,7 +237,7 @@ static void report_written(struct kmpi_tcp_link *connection, u64 bytes, bool is_
 static void note_error(struct kmpi_tcp_link *connection, int error)
 {
 	if (error == EAGAIN)
-		connection->is_full = true;
+		connection->must_wait = true;
 	else if (error == EPIPE || error == ECONNRESET)
 		connection->is_broken = true;
 	else if (error == EFAULT)
@@ -246,32 +246,42 @@ static void note_error(struct kmpi_tcp_link *connection, int error)
 		kmpi_link_fail(connection->link, -error);
 }
 
-bool kmpi_tcp_send(struct kmpi_tcp_link *connection)
+/* Returns the bytes written. */
+static size_t write_once(struct kmpi_tcp_link *connection)
 {
 	struct burst burst;
+	ssize_t written;
+
+	if (!build_spliced(&burst, connection))
+		build_copied(&burst, connection);
+	if (burst.bytes < connection->unwritten)
+		set_cork(connection, true);
+	written = write_burst(connection, &burst);
+	if (written < 0) {
+		note_error(connection, errno);
+		return 0;
+	}
+	report_written(connection, written, burst.is_spliced);
+	connection->must_wait = (size_t)written < burst.bytes;
+	return written;
+}
+
+bool kmpi_tcp_send(struct kmpi_tcp_link *connection)
+{
+	size_t total = 0, written;
 
 	take_frames(connection);
 	if (!connection->frame_count)
 		return false;
 	do {
-		ssize_t written;
-
-		if (!build_spliced(&burst, connection))
-			build_copied(&burst, connection);
-		if (burst.bytes < connection->unwritten)
-			set_cork(connection, true);
-		written = write_burst(connection, &burst);
-		if (written < 0) {
-			note_error(connection, errno);
-			break;
+		written = write_once(connection);
+		total += written;
+		if (written && !connection->must_wait && !connection->frame_count) {
+			take_frames(connection);
+			connection->must_wait =
+				connection->frame_count && total >= KMPI_TCP_TURN_BYTES;
 		}
-		report_written(connection, written, burst.is_spliced);
-		if ((size_t)written < burst.bytes) {
-			connection->is_full = true;
-			break;
-		}
-		take_frames(connection);
-	} while (connection->frame_count);
+	} while (written && !connection->must_wait && connection->frame_count);
 	set_cork(connection, false);
 	return true;
 }

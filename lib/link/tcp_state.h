@@ -9,6 +9,8 @@
 
 /* Payloads tend to be powers of two, and their headers should fit as well. */
 #define KMPI_TCP_STAGE_BYTES KMPI_KIB(65)
+/* After this much in either direction, other links and the application get a turn. */
+#define KMPI_TCP_TURN_BYTES KMPI_KIB(512)
 #define KMPI_TCP_MAX_FRAMES 256
 
 struct kmpi_tcp_link {
@@ -24,7 +26,7 @@ struct kmpi_tcp_link {
 	size_t unfed_bytes;
 
 	/* Sending */
-	bool is_full;
+	bool must_wait; /* for the loop: the socket is full, or the link has had its turn */
 	bool is_broken;
 	bool is_corked;
 	u32 frame_count;
@@ -54,7 +56,7 @@ struct kmpi_tcp {
 	u8 receive_stage[KMPI_TCP_STAGE_BYTES];
 };
 
-/* Writes until the link is idle, full or broken. Returns whether it had any frame. */
+/* Writes until the link is idle, broken or must wait. Returns whether it had any frame. */
 bool kmpi_tcp_send(struct kmpi_tcp_link *connection);
 /* Returns whether anything came. */
 bool kmpi_tcp_receive(struct kmpi_tcp_link *connection);
