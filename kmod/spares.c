@@ -80,6 +80,11 @@ void *kmpi_host_alloc(struct kmpi_engine *engine, size_t size)
 	return block ?: kmpi_alloc(&context->account, BIT(shift));
 }
 
+void kmpi_host_pause(void)
+{
+	cond_resched();
+}
+
 void kmpi_host_free(struct kmpi_engine *engine, void *memory, size_t size)
 {
 	struct kmpi_context *context = kmpi_context_of(engine);

@@ -66,8 +66,10 @@ int kmpi_engine_init(struct kmpi_engine *engine, u32 ranks, const struct kmpi_tu
 void kmpi_engine_exit(struct kmpi_engine *engine)
 {
 	/* These go first, or each peer's teardown would walk them all. */
-	kmpi_list_for_each(entry, &engine->posted_order)
+	kmpi_list_for_each(entry, &engine->posted_order) {
 		kmpi_work_finish(engine, container_of(entry, struct kmpi_work, queue), -ECANCELED);
+		kmpi_host_pause();
+	}
 	kmpi_list_for_each(entry, &engine->peer_list)
 		kmpi_peer_fail(container_of(entry, struct kmpi_peer, all), -ESHUTDOWN);
 	kmpi_engine_flush(engine);

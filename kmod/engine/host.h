@@ -9,6 +9,9 @@
 void *kmpi_host_alloc(struct kmpi_engine *engine, size_t size);
 void kmpi_host_free(struct kmpi_engine *engine, void *memory, size_t size);
 
+/* Between the entries of a walk that a user can make very long. It may sleep. */
+void kmpi_host_pause(void);
+
 /* The result is final, and neither the engine nor a link touches the work or its buffer again. */
 void kmpi_host_complete(struct kmpi_engine *engine, struct kmpi_work *work);
 

@@ -111,6 +111,7 @@ void kmpi_message_drop_comm(struct kmpi_engine *engine, u32 comm)
 		if (kmpi_message_envelope(message).comm == comm && !message->is_offer &&
 		    !message->is_arriving)
 			drop(engine, message);
+		kmpi_host_pause();
 	}
 }
 
@@ -134,10 +135,16 @@ int kmpi_message_withdraw(struct kmpi_peer *peer, const struct kmpi_header *head
 	return 0;
 }
 
+static void drop_all(struct kmpi_engine *engine, struct kmpi_list *messages)
+{
+	kmpi_list_for_each(entry, messages) {
+		drop(engine, container_of(entry, struct kmpi_message, order));
+		kmpi_host_pause();
+	}
+}
+
 void kmpi_messages_exit(struct kmpi_engine *engine)
 {
-	kmpi_list_for_each(entry, &engine->unexpected_order)
-		drop(engine, container_of(entry, struct kmpi_message, order));
-	kmpi_list_for_each(entry, &engine->taken)
-		drop(engine, container_of(entry, struct kmpi_message, order));
+	drop_all(engine, &engine->unexpected_order);
+	drop_all(engine, &engine->taken);
 }

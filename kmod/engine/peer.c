@@ -68,12 +68,14 @@ static void fail_works(struct kmpi_peer *peer)
 		bool is_withdrawn = work->wants_cancel && work->state == KMPI_WORK_OFFERED;
 
 		kmpi_work_finish(engine, work, is_withdrawn ? -ECANCELED : -EHOSTUNREACH);
+		kmpi_host_pause();
 	}
 	kmpi_list_for_each(entry, &engine->posted_order) {
 		struct kmpi_work *work = container_of(entry, struct kmpi_work, queue);
 
 		if (work->op.peer == peer->rank)
 			kmpi_work_finish(engine, work, -EHOSTUNREACH);
+		kmpi_host_pause();
 	}
 }
 
@@ -91,6 +93,7 @@ static void tear_down(struct kmpi_peer *peer)
 	fail_works(peer);
 	kmpi_credit_release(peer);
 	kmpi_list_for_each(entry, &peer->closers) {
+		kmpi_host_pause();
 		kmpi_list_remove(entry);
 		kmpi_work_finish(peer->engine, container_of(entry, struct kmpi_work, queue), error);
 	}

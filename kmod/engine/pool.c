@@ -61,6 +61,7 @@ void kmpi_pool_exit(struct kmpi_engine *engine, struct kmpi_pool *pool)
 
 		pool->slabs = slab->next;
 		kmpi_host_free(engine, slab, slab->bytes);
+		kmpi_host_pause();
 	}
 	pool->free = NULL;
 }

@@ -172,6 +172,7 @@ void kmpi_receive_fail_any_source(struct kmpi_engine *engine, u32 comm)
 		struct kmpi_work *work = container_of(entry, struct kmpi_work, queue);
 		u64 tag = work->op.envelope.tag;
 
+		kmpi_host_pause();
 		if (work->op.peer >= 0 || work->op.envelope.comm != comm ||
 		    (tag != KMPI_ENVELOPE_ANY_TAG && tag & KMPI_ENVELOPE_PRIVATE_TAG))
 			continue;

@@ -68,8 +68,10 @@ void kmpi_window_remove(struct kmpi_engine *engine, struct kmpi_work *work)
 
 void kmpi_windows_exit(struct kmpi_engine *engine)
 {
-	kmpi_list_for_each(entry, &engine->windows)
+	kmpi_list_for_each(entry, &engine->windows) {
 		conceal(engine, container_of(entry, struct kmpi_window, list));
+		kmpi_host_pause();
+	}
 }
 
 u64 kmpi_atomic_apply(const struct kmpi_op *op, u64 old)

@@ -14,6 +14,10 @@ void kmpi_host_free(struct kmpi_engine *engine, void *memory, size_t size)
 	free(memory);
 }
 
+void kmpi_host_pause(void)
+{
+}
+
 void kmpi_host_matched(struct kmpi_engine *engine, struct kmpi_work *work)
 {
 }

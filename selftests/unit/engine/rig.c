@@ -112,6 +112,10 @@ void kmpi_host_free(struct kmpi_engine *engine, void *memory, size_t size)
 	free(allocation);
 }
 
+void kmpi_host_pause(void)
+{
+}
+
 void kmpi_host_matched(struct kmpi_engine *engine, struct kmpi_work *work)
 {
 	CHECK(work->result.size <= work->buffer.size);
