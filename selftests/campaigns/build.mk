@@ -19,7 +19,7 @@ engine-coverage:
 
 test-cross: $(BUILD)/bin/kmpirun $(BUILD)/selftests/unit/engine_faults \
 		$(BUILD)/selftests/mpi/random_traffic
-	@tools/install-packages build test cross
+	@tools/install-packages build test guest cross
 	@BUILD=$(BUILD) selftests/campaigns/cross.sh aarch64 s390x
 
 fuzz: $(FUZZERS)

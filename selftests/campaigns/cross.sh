@@ -31,13 +31,21 @@ quietly() {
 	output=$("$@" 2>&1) || fail "$* failed:"$'\n'"$output"
 }
 
+# The status depends on which rank is the first to complain.
+refused() {
+	! "$@"
+}
+
+# A network namespace of its own puts the big-endian rank on another node, where it would really be.
 check_mixed_job() {
-	local job=("${kmpirun[@]}" -n 1 "$BUILD/$traffic" : -n 1 "${qemu[@]}" "$out/$traffic")
+	local native=("${kmpirun[@]}" -n 1 "$BUILD/$traffic" : -n 1)
+	local foreign=("${qemu[@]}" "$out/$traffic")
 
 	if [ "$arch" = s390x ]; then
-		expect 1 'cannot mix byte orders' "${job[@]}"
+		expect 0 'cannot mix byte orders' refused "${native[@]}" \
+			unshare -rn sh -c 'ip link set lo up && exec "$@"' - "${foreign[@]}"
 	else
-		KMPI_TRANSPORTS=tcp quietly "${job[@]}"
+		KMPI_TRANSPORTS=tcp quietly "${native[@]}" "${foreign[@]}"
 	fi
 }
 

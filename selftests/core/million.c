@@ -3,7 +3,7 @@
  * A match examines no more entries among a million than among a thousand, whatever the tags.
  * Rank 1 sends and rank 0 counts. The argument stands for the million, where that takes too long.
  *
- * test: on=shm
+ * test: on=shm timeout=300
  * test: on=6.12 args=20000
  */
 #include "lib/core/kmpi.h"

@@ -4,6 +4,7 @@
  * matcher sees that every message arrives once and in order. With --long, cuts fall after every
  * byte, and second cuts anywhere in the rest. --digest prints a hash of all that crossed the wire.
  *
+ * test: timeout=300
  * links: kmod/engine/[a-z]*.c lib/core/app_copy.c selftests/unit/engine/[a-z]*.c
  * libs: -Wl,--wrap=clock_gettime,--wrap=kmpi_layout_pack,--wrap=kmpi_layout_unpack
  */

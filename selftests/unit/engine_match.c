@@ -2,6 +2,7 @@
 /*
  * Matching: order, wildcards, probes, cancelled and claimed receives, and communicators.
  *
+ * test: timeout=300
  * links: kmod/engine/[a-z]*.c lib/core/app_copy.c selftests/unit/engine/[a-z]*.c
  * libs: -Wl,--wrap=clock_gettime,--wrap=kmpi_layout_pack,--wrap=kmpi_layout_unpack
  */

@@ -6,6 +6,7 @@
  * libs: -Wl,--wrap=clock_gettime,--wrap=kmpi_layout_pack,--wrap=kmpi_layout_unpack
  */
 #include "engine/fixture.h"
+#include "kmod/engine/describe.h"
 
 TEST_F(engine, close_drains_what_was_sent_and_spares_other_peers)
 {
@@ -238,6 +239,32 @@ TEST_F(engine, bad_links_are_refused)
 	for (int i = 1; i < 64; i++)
 		cable_add(a, b, 0);
 	CHECK_EQ(end_adopt(cable_lay(a, b, 0, 0)), -EMLINK);
+}
+
+TEST_F(engine, description_is_bounded_however_much_there_is)
+{
+	struct kmpi_record *records = calloc(KMPI_DESCRIBE_BATCH, sizeof(*records));
+	u32 counts[UINT8_MAX] = { 0 }, cursor = 0, count;
+
+	for (int i = 0; i < 60; i++) {
+		cable_add(b, c, 0);
+		send_to(a, b, 1, SHORT);
+		send_with(b, a, 1, SHORT, KMPI_OP_F_SYNC);
+		receive(b, 0, 2, SHORT);
+	}
+	rig_settle();
+
+	while ((count = kmpi_engine_describe(&b->engine, &cursor, records)))
+		while (count--)
+			counts[records[count].kind]++;
+	free(records);
+
+	CHECK_EQ(counts[KMPI_RECORD_POSTED], KMPI_INSPECT_OLDEST);
+	CHECK_EQ(counts[KMPI_RECORD_UNEXPECTED], KMPI_INSPECT_OLDEST);
+	CHECK_EQ(counts[KMPI_RECORD_SEND], KMPI_INSPECT_OLDEST);
+	CHECK_EQ(counts[KMPI_RECORD_COUNTER], KMPI_STAT_COUNT);
+	CHECK_EQ(counts[KMPI_RECORD_PEER], 2);
+	CHECK_EQ(counts[KMPI_RECORD_LINK], KMPI_DESCRIBE_BATCH);
 }
 
 TEST_F(engine, start_fails_cleanly_at_each_allocation)

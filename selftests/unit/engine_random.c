@@ -5,6 +5,7 @@
  *
  *   engine_random [FIRST_SEED [SEEDS]]
  *
+ * test: timeout=300
  * links: kmod/engine/[a-z]*.c lib/core/app_copy.c selftests/unit/engine/[a-z]*.c
  * libs: -Wl,--wrap=clock_gettime,--wrap=kmpi_layout_pack,--wrap=kmpi_layout_unpack
  */

@@ -107,6 +107,8 @@ TEST_F(engine, without_credit_the_sender_keeps_copies_and_all_stay_matchable)
 		CHECK_DONE(sent, 0);
 	}
 	CHECK(peer_of(b, a)->held <= KMPI_KIB(4));
+	CHECK(kmpi_engine_is_held_up(&a->engine, b->rank, 1000));
+	CHECK(!kmpi_engine_is_held_up(&b->engine, a->rank, 1000));
 
 	received = receive(b, 0, 100, 1000);
 	rig_settle();
