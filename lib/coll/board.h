@@ -218,6 +218,7 @@ void kmpi_board_scatter(struct kmpi_schedule *schedule, struct kmpi_board *board
 			const struct kmpi_coll *call);
 void kmpi_board_allgather(struct kmpi_schedule *schedule, struct kmpi_board *board,
 			  const struct kmpi_coll *call);
+/* With irregular blocks, `send.first.size` is the longest of any rank, and no block is cut short. */
 void kmpi_board_alltoall(struct kmpi_schedule *schedule, struct kmpi_board *board,
 			 const struct kmpi_coll *call);
 /* Not in place. */

@@ -43,16 +43,18 @@ void kmpi_board_bcast(struct kmpi_schedule *schedule, struct kmpi_board *board,
 }
 
 static bool read_parts(struct kmpi_schedule *schedule, struct kmpi_board *board,
-		       const struct kmpi_blocks *blocks, uint64_t offset)
+		       const struct kmpi_coll *call, uint64_t offset)
 {
 	for (int distance = 1; distance < board->party->size; distance++) {
 		int rank = kmpi_party_shifted(board->party, -distance);
-		struct kmpi_data block = kmpi_block(blocks, rank);
+		struct kmpi_data block = kmpi_block(&call->receive, rank);
 		uint64_t size;
 		const char *part = kmpi_board_await_part(schedule, board, rank, &size);
 
 		if (!part)
 			return false;
+		if (call->kind == KMPI_ALLTOALL && call->is_irregular)
+			size = kmpi_part_size(block.size, offset, size);
 		kmpi_board_unpack(schedule, &block, offset, part, size);
 	}
 	kmpi_board_swap_slots(board);
@@ -73,7 +75,7 @@ static void exchange_parts(struct kmpi_schedule *schedule, struct kmpi_board *bo
 		if (!offset && !call->in_place)
 			kmpi_schedule_copy(schedule, kmpi_block(&call->receive, board->party->rank),
 					   kmpi_block(send, board->party->rank));
-		if (!read_parts(schedule, board, &call->receive, offset))
+		if (!read_parts(schedule, board, call, offset))
 			return;
 	}
 }

@@ -3,7 +3,7 @@
  * Blocking collectives with nothing between them, so that ranks overtake each other and a board
  * reuses its notices, rings and slots as early as it can. Arguments: runs, seed.
  *
- * test: ranks=2,3,5 on=shm
+ * test: ranks=2,3,7 on=shm
  */
 #include <mpi.h>
 #include <stdint.h>
@@ -101,6 +101,28 @@ static void alltoallv(int count, int root)
 	check_each_block(count, rank);
 }
 
+/* Only the root's block for the next rank is long. It is sent short of the room for it. */
+static void uneven_alltoallv(int count, int root)
+{
+	int sent[MAX_RANKS], room[MAX_RANKS], places[MAX_RANKS], target = (root + 1) % size;
+
+	for (int block = 0; block < size; block++) {
+		sent[block] = rank == root && block == target ? count : 1;
+		room[block] = rank == target && block == root ? count + 1 : 1;
+		places[block] = block * (count + 1);
+		in[places[block] + count] = 0;
+		for (int i = 0; i < SAMPLES; i++)
+			out[places[block] + sample(count, i)] = value_of(rank, block);
+	}
+	CHECK_OK(MPI_Alltoallv(out, sent, places, MPI_UINT32_T, in, room, places, MPI_UINT32_T,
+			       WORLD));
+	for (int source = 0; source < size; source++) {
+		check_block(in + places[source], room[source] > 1 ? count : 1,
+			    value_of(source, rank));
+		CHECK_EQ(in[places[source] + count], 0);
+	}
+}
+
 static void reduce(int count, int root)
 {
 	fill(1, count);
@@ -131,7 +153,8 @@ static void scan(int count, int root)
 }
 
 static void (*const collectives[])(int count, int root) = {
-	bcast, scatter, allgather, alltoall, alltoallv, reduce, allreduce, reduce_scatter, scan,
+	bcast,	scatter,   allgather,	   alltoall, alltoallv, uneven_alltoallv,
+	reduce, allreduce, reduce_scatter, scan,
 };
 
 /* One call, repeated. Every rank draws the same numbers. */
@@ -155,7 +178,7 @@ int main(int argc, char **argv)
 	CHECK_OK(MPI_Init(&argc, &argv));
 	CHECK_OK(MPI_Comm_rank(WORLD, &rank));
 	CHECK_OK(MPI_Comm_size(WORLD, &size));
-	CHECK(size <= MAX_RANKS);
+	CHECK(size < MAX_RANKS);
 	srandom(argc > 2 ? strtoul(argv[2], NULL, 10) : 1);
 
 	while (runs--)

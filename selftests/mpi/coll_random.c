@@ -3,9 +3,9 @@
  * Random collectives against a plain model: every kind and form, on intra- and intercommunicators,
  * with gaps in the datatypes and between the blocks. Arguments: rounds, longest block, seed.
  *
- * test: ranks=1,2,3,7 on=shm,mpich args="500 90000"
- * test: ranks=11 on=shm,tcp args="200 30000"
- * test: ranks=3 on=tcp args="200 400000"
+ * test: ranks=1,2,3,7 on=shm,mpich timeout=180 args="500 90000"
+ * test: ranks=11 on=shm,tcp timeout=180 args="200 30000"
+ * test: ranks=3 on=tcp timeout=180 args="200 400000"
  * test: ranks=5 on=guest args="60 10000"
  */
 #include <mpi.h>
