@@ -4,6 +4,7 @@
 
 /* From this share for each rank on, the root sends a broadcast only once, in slices. */
 #define SLICE_BYTES (16 * KMPI_KIB)
+#define SLICED_MIN_RANKS 8
 /* With one reader a board saves no copy, and from here on a message needs only one. */
 #define PAIR_MESSAGE_BYTES (512 * KMPI_KIB)
 #define TREE_RADIX 4
@@ -109,7 +110,7 @@ void kmpi_bcast(struct kmpi_schedule *schedule, struct kmpi_party *party, struct
 		kmpi_bcast_by_tree(schedule, party, data, root, party->size);
 	else if (party->is_local || data.size < SLICE_BYTES)
 		kmpi_bcast_by_tree(schedule, party, data, root, TREE_RADIX);
-	else if (party->size <= 3 || data.size < party->size * SLICE_BYTES)
+	else if (party->size < SLICED_MIN_RANKS || data.size < party->size * SLICE_BYTES)
 		kmpi_bcast_by_tree(schedule, party, data, root, 2);
 	else
 		bcast_in_pieces(schedule, party, &data, root);
