@@ -50,7 +50,7 @@ static bool asks_module(const struct kmpi_comm *comm, int peer)
 	return comm->context->ring && comm->has_remote;
 }
 
-static inline int post(struct kmpi_comm *comm, struct kmpi_call *call)
+static inline int post(struct kmpi_comm *comm, struct kmpi_call *call, bool is_blocking)
 {
 	struct kmpi_context *context = comm->context;
 	bool to_module = asks_module(comm, call->work.op.peer);
@@ -60,6 +60,8 @@ static inline int post(struct kmpi_comm *comm, struct kmpi_call *call)
 		kmpi_lookout_post(comm, call->work.op.envelope.tag);
 	if (to_module && call->work.op.peer < 0 && comm->has_local)
 		error = kmpi_twins_post(context, call);
+	else if (is_blocking)
+		kmpi_route_queue(context, call, to_module);
 	else
 		kmpi_route_submit(context, call, to_module);
 	if (unlikely(error))
@@ -101,7 +103,7 @@ int kmpi_recv(struct kmpi_comm *comm, int source, uint64_t tag, const struct kmp
 	kmpi_hold(context);
 	error = prepare(comm, source, tag, data, &call);
 	if (likely(!error))
-		error = post(comm, call);
+		error = post(comm, call, true);
 	if (likely(!error)) {
 		error = collect(context, call, status);
 		kmpi_call_put(context, call);
@@ -120,7 +122,7 @@ int kmpi_irecv(struct kmpi_comm *comm, int source, uint64_t tag, const struct km
 	kmpi_hold(context);
 	error = prepare(comm, source, tag, data, &call);
 	if (likely(!error))
-		error = post(comm, call);
+		error = post(comm, call, false);
 	if (likely(!error)) {
 		leave_running(context, call);
 		*request = &call->request;
@@ -141,7 +143,7 @@ static void peek(struct kmpi_comm *comm, struct kmpi_call *call)
 			return;
 		call->request.done = 0;
 	}
-	kmpi_route_submit(context, call, true);
+	kmpi_route_queue(context, call, true);
 	while (!call->request.done)
 		kmpi_ring_poll(context->ring);
 }
@@ -154,7 +156,7 @@ static int probe(struct kmpi_comm *comm, struct kmpi_call *call, struct kmpi_sta
 	if (call->work.op.flags & KMPI_OP_F_NOWAIT)
 		peek(comm, call);
 	else
-		error = post(comm, call);
+		error = post(comm, call, true);
 	if (error)
 		return error;
 	error = collect(comm->context, call, status);

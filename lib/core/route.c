@@ -75,7 +75,7 @@ void kmpi_route_start(struct kmpi_context *context, struct kmpi_call *call, bool
 	struct kmpi_route *route = &context->routes[call->work.op.peer];
 
 	call->work.claim = NULL;
-	kmpi_route_submit(context, call, kmpi_route_is_in_module(context, route));
+	kmpi_route_queue(context, call, kmpi_route_is_in_module(context, route));
 	if (route->is_local)
 		kmpi_engine_flush(&context->engine);
 	else

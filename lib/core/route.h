@@ -53,17 +53,25 @@ static inline int kmpi_route_ready(struct kmpi_context *context, int peer)
 	return likely(context->routes[peer].is_open) ? 0 : kmpi_route_open(context, peer);
 }
 
-static inline void kmpi_route_submit(struct kmpi_context *context, struct kmpi_call *call,
-				     bool to_module)
+/* For a caller that goes on to wait, flush or defer, and so need not rouse the worker. */
+static inline void kmpi_route_queue(struct kmpi_context *context, struct kmpi_call *call,
+				    bool to_module)
 {
 	if (to_module) {
 		kmpi_call_mark(call, KMPI_CALL_MODULE, 0);
 		kmpi_ring_submit(context->ring, &call->work);
-		kmpi_defer(context);
 	} else {
 		kmpi_call_mark(call, KMPI_CALL_ENGINE, 0);
 		kmpi_engine_submit(&context->engine, &call->work);
 	}
+}
+
+static inline void kmpi_route_submit(struct kmpi_context *context, struct kmpi_call *call,
+				     bool to_module)
+{
+	kmpi_route_queue(context, call, to_module);
+	if (to_module)
+		kmpi_defer(context);
 }
 
 static inline void kmpi_buffer_from(struct kmpi_buffer *buffer, const struct kmpi_data *data)
