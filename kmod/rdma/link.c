@@ -10,7 +10,7 @@
 #define IDLE_MS 3000
 #define LINGER_MS 1000
 /* For the queues, which the device's driver allocates. */
-#define QUEUES_CHARGE_BYTES SZ_64K
+#define QUEUES_CHARGE_BYTES SZ_128K
 
 static void post_event(struct kmpi_rdma *rdma, enum kmpi_event_kind kind, int error)
 {
@@ -115,7 +115,7 @@ static bool tick(struct kmpi_source *source)
 	if (rdma->is_unanswered)
 		kmpi_link_warn_siblings(rdma->link);
 	rdma->is_unanswered = rdma->sends_in_flight;
-	if (!list_empty(&rdma->arrived_packets) || !list_empty(&rdma->invalidated_regions) ||
+	if (!list_empty(&rdma->arrived_packets) || !list_empty(&rdma->finished_regions) ||
 	    rdma->lacks_packet) {
 		kmpi_source_signal(source);
 		return true;
@@ -152,7 +152,7 @@ static void init_link(struct kmpi_rdma *rdma)
 	INIT_LIST_HEAD(&rdma->arrived_packets);
 	INIT_LIST_HEAD(&rdma->regions);
 	INIT_LIST_HEAD(&rdma->spare_regions);
-	INIT_LIST_HEAD(&rdma->invalidated_regions);
+	INIT_LIST_HEAD(&rdma->finished_regions);
 }
 
 static struct kmpi_rdma *alloc_link(struct kmpi_account *account)

@@ -113,8 +113,10 @@ static void send_done(struct ib_cq *cq, struct ib_wc *result)
 	struct kmpi_rdma_packet *packet = packet_of(result);
 	struct kmpi_rdma *rdma = cq->cq_context;
 
-	if (packet->head->kind == KMPI_RDMA_PAYLOAD && packet->region)
-		kmpi_rdma_region_invalidate(rdma, packet->region);
+	if (packet->head->kind == KMPI_RDMA_PAYLOAD && packet->region) {
+		kmpi_rdma_region_finish(rdma, packet->region);
+		rdma->writing_regions--;
+	}
 	rdma->sends_in_flight--;
 	rdma->is_unanswered = false;
 	kmpi_rdma_packet_put(rdma, packet);
@@ -137,9 +139,8 @@ void kmpi_rdma_packet_send(struct kmpi_rdma *rdma, struct kmpi_rdma_packet *pack
 	packet->completion.done = send_done;
 	ib_dma_sync_single_for_device(rdma->qp->device, bytes.addr, bytes.length, DMA_TO_DEVICE);
 	if (packet->region)
-		kmpi_rdma_region_register(rdma, packet->region, &request);
-	else
-		kmpi_rdma_post(rdma, &request);
+		kmpi_rdma_region_post(rdma, packet->region);
+	kmpi_rdma_post(rdma, &request);
 	mutex_unlock(&rdma->lock);
 	rdma->sends_in_flight++;
 }

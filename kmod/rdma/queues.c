@@ -2,8 +2,8 @@
 /* A link's queue pair, and the completion queue and protection domain that serve it alone. */
 #include "kmod/rdma/rdma.h"
 
-/* Beside packets: each region's fence, registration, write and invalidation, and the probe. */
-#define OTHER_REQUESTS (4 * KMPI_RDMA_LINK_REGIONS + 1)
+/* Beside packets and writes: each region's fence, registration and invalidation, and the probe. */
+#define OTHER_REQUESTS (3 * KMPI_RDMA_LINK_REGIONS + 1)
 #define POLL_BATCH 8
 
 static void handle_completion_event(struct ib_cq *cq, void *rdma)
@@ -18,24 +18,34 @@ static void handle_queue_event(struct ib_event *event, void *rdma)
 		kmpi_rdma_note_error(rdma, -EIO);
 }
 
+/* Packets come first. Writes get what is left of the send queue, which may shorten the regions. */
 static int fit_to_device(struct kmpi_rdma *rdma, const struct ib_device_attr *limits)
 {
 	u32 fragment_pages = PFN_UP(rdma->source.context->engine.tunables.max_fragment) + 1;
-	int depth = min(limits->max_qp_wr - (int)OTHER_REQUESTS,
-			(limits->max_cqe - (int)OTHER_REQUESTS) / 2);
+	int room = min(limits->max_qp_wr, limits->max_cqe / 2) - (int)OTHER_REQUESTS;
+	u32 writes;
 
-	if (depth < (int)KMPI_RDMA_MIN_CREDITS)
+	if (room < (int)KMPI_RDMA_MIN_CREDITS)
 		return -EOPNOTSUPP;
-	rdma->depth = min_t(u32, depth, KMPI_RDMA_MAX_CREDITS);
+	rdma->depth = min_t(u32, room, KMPI_RDMA_MAX_CREDITS);
+	rdma->write_segments = clamp(limits->max_send_sge, 1, KMPI_RDMA_WRITE_SEGMENTS);
+	writes = min((room - rdma->depth) / KMPI_RDMA_TRANSFERS, fragment_pages);
 	if (limits->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS)
-		rdma->region_pages = min(limits->max_fast_reg_page_list_len, fragment_pages);
+		rdma->region_pages = min3(limits->max_fast_reg_page_list_len, fragment_pages,
+					  writes * rdma->write_segments);
 	return 0;
+}
+
+static u32 send_queue_size(const struct kmpi_rdma *rdma)
+{
+	return rdma->depth + OTHER_REQUESTS +
+	       KMPI_RDMA_TRANSFERS * DIV_ROUND_UP(rdma->region_pages, rdma->write_segments);
 }
 
 static int create_cq(struct kmpi_rdma *rdma, struct ib_device *device)
 {
 	struct ib_cq_init_attr attributes = {
-		.cqe = 2 * rdma->depth + OTHER_REQUESTS,
+		.cqe = send_queue_size(rdma) + rdma->depth,
 		.comp_vector = raw_smp_processor_id() % max(device->num_comp_vectors, 1),
 	};
 	struct ib_cq *cq = ib_create_cq(device, handle_completion_event, handle_queue_event, rdma,
@@ -53,9 +63,9 @@ static int create_qp(struct kmpi_rdma *rdma)
 		.qp_context = rdma,
 		.send_cq = rdma->cq,
 		.recv_cq = rdma->cq,
-		.cap = { .max_send_wr = rdma->depth + OTHER_REQUESTS,
+		.cap = { .max_send_wr = send_queue_size(rdma),
 			 .max_recv_wr = rdma->depth,
-			 .max_send_sge = 1,
+			 .max_send_sge = rdma->write_segments,
 			 .max_recv_sge = 1 },
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = IB_QPT_RC,
@@ -104,7 +114,8 @@ void kmpi_rdma_queues_destroy(struct kmpi_rdma *rdma)
 void kmpi_rdma_post(struct kmpi_rdma *rdma, const struct ib_send_wr *request)
 {
 	lockdep_assert_held(&rdma->lock);
-	if (unlikely(ib_post_send(rdma->qp, request, NULL)))
+	/* After a refused write, the packet that vouches for it must not go. */
+	if (likely(!READ_ONCE(rdma->error)) && unlikely(ib_post_send(rdma->qp, request, NULL)))
 		kmpi_rdma_note_error(rdma, -EIO);
 }
 

@@ -21,6 +21,9 @@
 /* Enough for the transfers in both directions, and for as many that are being invalidated. */
 #define KMPI_RDMA_LINK_REGIONS (4 * KMPI_RDMA_TRANSFERS)
 
+/* The most pieces that one write gathers. */
+#define KMPI_RDMA_WRITE_SEGMENTS 16
+
 /* What one context may have, since no cgroup counts what the kernel takes from a device. */
 #define KMPI_RDMA_CONTEXT_LINKS 1024U
 #define KMPI_RDMA_CONTEXT_REGIONS 256U
@@ -44,18 +47,18 @@ struct kmpi_rdma_packet {
 	struct kmpi_rdma_head *head;
 	u64 dma_address;
 	u32 size, taken; /* of the body */
-	struct kmpi_rdma_region *region; /* registered, and perhaps written from, ahead of it */
+	struct kmpi_rdma_region *region; /* registered or written from, ahead of it */
 	struct list_head queue; /* spare, or arrived */
 	struct list_head all;
 };
 
-/* Pages of the application's that are pinned and registered for one transfer. */
+/* Pages of the application's that are pinned and mapped for one transfer. */
 struct kmpi_rdma_region {
 	struct ib_cqe completion;
 	struct ib_mr *mr; /* under the link's lock, as are the next two */
 	u32 mapped_count;
 	struct list_head all;
-	struct list_head queue; /* spare, or invalidated */
+	struct list_head queue; /* spare, or finished */
 	enum dma_data_direction direction;
 	u32 page_count, size;
 	u32 previous_key;
@@ -123,8 +126,9 @@ struct kmpi_rdma {
 	struct ib_cqe probe;
 
 	u32 region_pages; /* the most in each; 0 if the device cannot register them on the fly */
-	u32 region_count, busy_regions;
-	struct list_head regions, spare_regions, invalidated_regions;
+	u32 write_segments;
+	u32 region_count, busy_regions, writing_regions;
+	struct list_head regions, spare_regions, finished_regions;
 
 	struct kmpi_frame *frame; /* taken from the engine, and neither announced nor sent whole */
 	u32 frame_bytes; /* of it that are sent, with its header */
@@ -208,12 +212,14 @@ void kmpi_rdma_packets_free(struct kmpi_rdma *rdma);
 /* Pins as many of the first of these bytes as it may. With NULL, they have to be copied. */
 struct kmpi_rdma_region *kmpi_rdma_region_get(struct kmpi_rdma *rdma, u64 address, u32 size,
 					      enum dma_data_direction direction);
-/* These need the lock. Each region is registered once, and then invalidated once. */
-void kmpi_rdma_region_register(struct kmpi_rdma *rdma, struct kmpi_rdma_region *region,
-			       struct ib_send_wr *next);
+/* The next four need the lock. This registers a receiver's region, or writes from a sender's. */
+void kmpi_rdma_region_post(struct kmpi_rdma *rdma, const struct kmpi_rdma_region *region);
+/* A receiver's, once the peer has written. It then finishes by itself. */
 void kmpi_rdma_region_invalidate(struct kmpi_rdma *rdma, struct kmpi_rdma_region *region);
+/* A sender's, once its writes are over. */
+void kmpi_rdma_region_finish(struct kmpi_rdma *rdma, struct kmpi_rdma_region *region);
 void kmpi_rdma_regions_unmap(struct kmpi_rdma *rdma);
-/* Unpins those whose invalidation is over. */
+/* Unpins those that have finished. */
 void kmpi_rdma_regions_reap(struct kmpi_rdma *rdma);
 void kmpi_rdma_regions_trim(struct kmpi_rdma *rdma);
 void kmpi_rdma_regions_free(struct kmpi_rdma *rdma);

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
  * Regions. Nothing waits for one: when the limits or the mapping refuse it, the bytes go in packets.
- * Its pages stay pinned until this end's own invalidation of the key is over, whatever the peer says.
+ * A receiver's pages stay pinned until its own invalidation of the key is over, whatever the peer
+ * says. A sender's need no key.
  */
 #include <linux/pagemap.h>
 
@@ -113,26 +114,31 @@ static void unmap(struct kmpi_rdma_region *region)
 	region->mapped_count = 0;
 }
 
-static bool map_segments(struct kmpi_rdma_region *region)
+static bool prepare_grant(struct kmpi_rdma_region *region)
 {
 	struct ib_mr *mr = region->mr;
-	int count =
-		ib_dma_map_sg(mr->device, region->segments, region->page_count, region->direction);
 
-	region->mapped_count = count;
-	if (!count || ib_map_mr_sg(mr, region->segments, count, NULL, PAGE_SIZE) != count) {
-		unmap(region);
+	if (ib_map_mr_sg(mr, region->segments, region->mapped_count, NULL, PAGE_SIZE) !=
+	    region->mapped_count)
 		return false;
-	}
 	/* The peer need not learn an address, which on a software device is the kernel's own. */
 	mr->iova = offset_in_page(mr->iova);
 	region->previous_key = mr->rkey;
 	ib_update_fast_reg_key(mr, ib_inc_rkey(mr->rkey));
-	if (region->direction == DMA_FROM_DEVICE)
-		region->grant =
-			(struct kmpi_rdma_grant){ cpu_to_le64(mr->iova), cpu_to_le32(mr->rkey),
-						  cpu_to_le32(region->size) };
+	region->grant.address = cpu_to_le64(mr->iova);
+	region->grant.key = cpu_to_le32(mr->rkey);
+	region->grant.size = cpu_to_le32(region->size);
 	return true;
+}
+
+static bool map_segments(struct kmpi_rdma_region *region)
+{
+	region->mapped_count = ib_dma_map_sg(region->mr->device, region->segments,
+					     region->page_count, region->direction);
+	if (region->mapped_count && (region->direction == DMA_TO_DEVICE || prepare_grant(region)))
+		return true;
+	unmap(region);
+	return false;
 }
 
 static bool map(struct kmpi_rdma *rdma, struct kmpi_rdma_region *region)
@@ -171,49 +177,68 @@ struct kmpi_rdma_region *kmpi_rdma_region_get(struct kmpi_rdma *rdma, u64 addres
  * When Soft-RoCE sends a lost packet again, it also repeats the registrations queued behind it,
  * which then fail. An invalidation is the one request that it holds until all before it are over.
  */
-static void post_registration(struct kmpi_rdma *rdma, const struct kmpi_rdma_region *region,
-			      struct ib_send_wr *registration)
+static void register_pages(struct kmpi_rdma *rdma, const struct kmpi_rdma_region *region)
 {
+	struct ib_reg_wr registration = {
+		.wr.opcode = IB_WR_REG_MR,
+		.mr = region->mr,
+		.key = region->mr->rkey,
+		.access = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE,
+	};
 	struct ib_send_wr fence = {
-		.next = registration,
+		.next = &registration.wr,
 		.opcode = IB_WR_LOCAL_INV,
 		.ex.invalidate_rkey = region->previous_key,
 	};
 	bool is_soft_roce = region->mr->device->ops.driver_id == RDMA_DRIVER_RXE;
 
-	kmpi_rdma_post(rdma, is_soft_roce ? &fence : registration);
+	kmpi_rdma_post(rdma, is_soft_roce ? &fence : &registration.wr);
 }
 
-void kmpi_rdma_region_register(struct kmpi_rdma *rdma, struct kmpi_rdma_region *region,
-			       struct ib_send_wr *next)
+static void write_pages(struct kmpi_rdma *rdma, const struct kmpi_rdma_region *region)
 {
-	struct ib_sge bytes = { region->mr->iova, region->size, region->mr->lkey };
+	struct ib_sge pieces[KMPI_RDMA_WRITE_SEGMENTS];
 	struct ib_rdma_wr write = {
-		.wr = { .next = next, .sg_list = &bytes, .num_sge = 1, .opcode = IB_WR_RDMA_WRITE },
+		.wr = { .sg_list = pieces, .opcode = IB_WR_RDMA_WRITE },
 		.remote_addr = le64_to_cpu(region->grant.address),
 		.rkey = le32_to_cpu(region->grant.key),
 	};
-	struct ib_reg_wr registration = {
-		.wr = { .next = &write.wr, .opcode = IB_WR_REG_MR },
-		.mr = region->mr,
-		.key = region->mr->rkey,
-	};
+	u64 end = write.remote_addr;
 
-	if (region->direction == DMA_FROM_DEVICE) {
-		registration.wr.next = next;
-		registration.access = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE;
+	for (u32 i = 0; i < region->mapped_count; i++) {
+		const struct scatterlist *segment = &region->segments[i];
+
+		pieces[write.wr.num_sge++] =
+			(struct ib_sge){ sg_dma_address(segment), sg_dma_len(segment),
+					 rdma->pd->local_dma_lkey };
+		end += sg_dma_len(segment);
+		if (write.wr.num_sge < rdma->write_segments && i + 1 < region->mapped_count)
+			continue;
+		kmpi_rdma_post(rdma, &write.wr);
+		write.wr.num_sge = 0;
+		write.remote_addr = end;
 	}
-	post_registration(rdma, region, &registration.wr);
+}
+
+void kmpi_rdma_region_post(struct kmpi_rdma *rdma, const struct kmpi_rdma_region *region)
+{
+	if (region->direction == DMA_FROM_DEVICE)
+		register_pages(rdma, region);
+	else
+		write_pages(rdma, region);
+}
+
+void kmpi_rdma_region_finish(struct kmpi_rdma *rdma, struct kmpi_rdma_region *region)
+{
+	lockdep_assert_held(&rdma->lock);
+	unmap(region);
+	list_add(&region->queue, &rdma->finished_regions);
 }
 
 static void invalidation_done(struct ib_cq *cq, struct ib_wc *result)
 {
-	struct kmpi_rdma_region *region =
-		container_of(result->wr_cqe, struct kmpi_rdma_region, completion);
-	struct kmpi_rdma *rdma = cq->cq_context;
-
-	unmap(region);
-	list_add(&region->queue, &rdma->invalidated_regions);
+	kmpi_rdma_region_finish(cq->cq_context,
+				container_of(result->wr_cqe, struct kmpi_rdma_region, completion));
 }
 
 void kmpi_rdma_region_invalidate(struct kmpi_rdma *rdma, struct kmpi_rdma_region *region)
@@ -226,7 +251,7 @@ void kmpi_rdma_region_invalidate(struct kmpi_rdma *rdma, struct kmpi_rdma_region
 		.ex.invalidate_rkey = region->mr->rkey,
 	};
 
-	if (region->direction == DMA_FROM_DEVICE && !ib_uses_virt_dma(device))
+	if (!ib_uses_virt_dma(device))
 		dma_sync_sg_for_cpu(device->dma_device, region->segments, region->page_count,
 				    DMA_FROM_DEVICE);
 	region->completion.done = invalidation_done;
@@ -237,11 +262,11 @@ void kmpi_rdma_regions_reap(struct kmpi_rdma *rdma)
 {
 	struct kmpi_rdma_region *region;
 
-	list_for_each_entry(region, &rdma->invalidated_regions, queue) {
+	list_for_each_entry(region, &rdma->finished_regions, queue) {
 		unpin(rdma, region);
 		rdma->busy_regions--;
 	}
-	list_splice_init(&rdma->invalidated_regions, &rdma->spare_regions);
+	list_splice_init(&rdma->finished_regions, &rdma->spare_regions);
 }
 
 static void detach(struct kmpi_rdma *rdma, struct kmpi_rdma_region *region)

@@ -6,7 +6,7 @@
 #include "kmod/rdma/rdma.h"
 #include "kmod/trace.h"
 
-/* Below this, a copy costs less than two registrations and a round trip. */
+/* Below this, a copy costs less than a registration and a round trip. */
 #define MIN_DIRECT_BYTES SZ_64K
 
 static bool is_contiguous_in_application(const struct kmpi_buffer *buffer)
@@ -78,6 +78,7 @@ static void write_ahead(struct kmpi_rdma *rdma, struct kmpi_rdma_packet *packet,
 						      size, DMA_TO_DEVICE);
 	if (!packet->region)
 		return;
+	rdma->writing_regions++;
 	packet->region->grant = outbound->grant;
 	outbound->done = packet->region->size;
 	packet->head->written = cpu_to_le32(outbound->done);
@@ -90,7 +91,7 @@ static bool fill_payload(struct kmpi_rdma *rdma, struct kmpi_rdma_packet *packet
 		&rdma->outbound[rdma->out.finished % KMPI_RDMA_TRANSFERS];
 	int added;
 
-	if (rdma->out.finished == rdma->out.granted)
+	if (rdma->out.finished == rdma->out.granted || rdma->writing_regions == KMPI_RDMA_TRANSFERS)
 		return false;
 	packet->head->kind = KMPI_RDMA_PAYLOAD;
 	if (!outbound->done)
