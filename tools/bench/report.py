@@ -92,7 +92,9 @@ def plot(results: Results, path: Path) -> None:
         f"set terminal svg size 1100,{400 * len(transports)} background 'white' noenhanced",
         f"set output {quoted(str(path.resolve()))}",
         f"set multiplot layout {len(transports)},2",
-        "set logscale x 2; set logscale y; set xtics 1,16; set format x '%.0b %BB'",
+        "set logscale x 2; set logscale y; set format y '%g'",
+        "set xtics ('1 B' 1, '32 B' 32, '1 KiB' 2**10, '32 KiB' 2**15, '1 MiB' 2**20)",
+        "set xtics add ('32 MiB' 2**25)",
         "set grid; set key top left",
     ]
     for transport in transports:
