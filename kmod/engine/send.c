@@ -104,10 +104,23 @@ static bool can_be_pulled(const struct kmpi_work *work)
 	       !work->buffer.layout && !work->buffer.local;
 }
 
+/*
+ * The rest waits for the answer to this frame. A stack passes at most 64 KiB down at once, so a
+ * stream's offer leaves room for the headers, and does not need a second packet for a few bytes.
+ */
+static u32 first_bytes(const struct kmpi_work *work)
+{
+	u64 limit = kmpi_peer_eager_limit(work->peer);
+
+	if (work->buffer.size > 2 * limit && !kmpi_peer_is_lossless(work->peer))
+		return limit - limit / 16;
+	return min_t(u64, work->buffer.size, limit);
+}
+
 static void fill_offer(struct kmpi_work *work, struct kmpi_frame *frame)
 {
 	struct kmpi_peer *peer = work->peer;
-	u32 first = min_t(u64, work->buffer.size, kmpi_peer_eager_limit(peer));
+	u32 first = first_bytes(work);
 
 	if (can_be_pulled(work)) {
 		frame->header.message.address = cpu_to_le64(work->buffer.address);

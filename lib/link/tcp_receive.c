@@ -9,7 +9,7 @@
 #include "lib/link/tcp_state.h"
 
 /* From here on, one more system call costs less than one more copy. */
-#define LARGE_BYTES KMPI_KIB(16)
+#define LARGE_BYTES KMPI_KIB(32)
 #define PEEK_BYTES 512
 
 /* If even this memory cannot be had, the link's replay delivers the bytes again. */

@@ -8,7 +8,7 @@
 #include "lib/link/tcp_splice.h"
 
 /* Payloads tend to be powers of two, and their headers should fit as well. */
-#define KMPI_TCP_STAGE_BYTES KMPI_KIB(65)
+#define KMPI_TCP_STAGE_BYTES KMPI_KIB(68)
 /* After this much in either direction, other links and the application get a turn. */
 #define KMPI_TCP_TURN_BYTES KMPI_KIB(512)
 #define KMPI_TCP_MAX_FRAMES 256

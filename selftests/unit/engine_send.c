@@ -256,8 +256,8 @@ TEST_F(engine, fragments_ask_for_a_link_of_their_own_and_keep_to_it)
 	send_to(a, b, 1, KMPI_MIB(1));
 	receive(b, 0, 1, KMPI_MIB(1));
 	rig_settle();
-	CHECK_EQ(ab->link->bytes_sent - before, KMPI_KIB(64));
-	CHECK_EQ(bulk->link->bytes_sent, KMPI_MIB(1) - KMPI_KIB(64));
+	CHECK_EQ(ab->link->bytes_sent - before, KMPI_KIB(60));
+	CHECK_EQ(bulk->link->bytes_sent, KMPI_MIB(1) - KMPI_KIB(60));
 }
 
 TEST_F(engine, very_long_message_takes_turns_with_those_behind_it)
