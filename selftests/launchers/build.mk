@@ -5,4 +5,4 @@
 test-launchers:
 	@tools/install-packages build guest launchers
 	@$(MAKE) -s all $(HALO) $(BUILD)/selftests/tools/programs/rank
-	@tools/vm/run --nodes 2 --timeout 900 -- env BUILD=$(BUILD) selftests/launchers/launchers.sh
+	@tools/vm/run --nodes 2 -- env BUILD=$(BUILD) selftests/launchers/launchers.sh
