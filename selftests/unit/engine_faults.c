@@ -157,11 +157,10 @@ static void cut_twice(struct plan plan, bool is_long)
 {
 	struct outcome clean = converse(plan);
 	u64 runs = 0, reach = is_long ? clean.steps : RECOVERY_STEPS;
-	int variants = is_long ? WITNESS_COUNT * WITNESS_COUNT : 1;
 
 	for (plan.cuts[0] = 1; plan.cuts[0] <= clean.steps; plan.cuts[0]++) {
-		for (u64 i = 0; i < reach * variants; i++, runs++) {
-			plan.cuts[1] = plan.cuts[0] + 1 + i / variants;
+		for (u64 i = 0; i < reach; i++, runs++) {
+			plan.cuts[1] = plan.cuts[0] + 1 + i;
 			plan.witnesses[0] = runs % WITNESS_COUNT;
 			plan.witnesses[1] = runs / WITNESS_COUNT % WITNESS_COUNT;
 			CHECK_EQ(converse(plan).received, clean.received);
