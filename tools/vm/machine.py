@@ -48,6 +48,10 @@ def make_wires(nodes: int, rails: int) -> list[Wires]:
 
 def rail_arguments(node: int, rail: int, ends: list[socket.socket]) -> list[str]:
     name = f"rail{rail}"
+    card = f"-device virtio-net-pci,mac=52:54:00:00:{rail:02x}:{node + 1:02x},romfile="
+    if not ends:
+        # An empty hub would take no packets, and the guest would warn that its card is stuck.
+        return [card]
     if len(ends) == 1:
         backends = [f"socket,id={name},fd={ends[0].fileno()}"]
     else:
@@ -56,8 +60,7 @@ def rail_arguments(node: int, rail: int, ends: list[socket.socket]) -> list[str]
             wire = f"wire{end.fileno()}"
             backends.append(f"socket,id={wire},fd={end.fileno()}")
             backends.append(f"hubport,id={wire}-port,hubid={rail},netdev={wire}")
-    card = f"virtio-net-pci,netdev={name},mac=52:54:00:00:{rail:02x}:{node + 1:02x},romfile="
-    return [*(f"-netdev {backend}" for backend in backends), f"-device {card}"]
+    return [*(f"-netdev {backend}" for backend in backends), f"{card},netdev={name}"]
 
 
 def escape(path: Path) -> str:
