@@ -137,12 +137,24 @@ void kmpi_rdma_packet_send(struct kmpi_rdma *rdma, struct kmpi_rdma_packet *pack
 		return;
 	bytes.lkey = rdma->pd->local_dma_lkey;
 	packet->completion.done = send_done;
+	packet->head->number = cpu_to_le32(rdma->sent_count++);
+	packet->head->size = cpu_to_le32(packet->size);
 	ib_dma_sync_single_for_device(rdma->qp->device, bytes.addr, bytes.length, DMA_TO_DEVICE);
 	if (packet->region)
 		kmpi_rdma_region_post(rdma, packet->region);
 	kmpi_rdma_post(rdma, &request);
 	mutex_unlock(&rdma->lock);
 	rdma->sends_in_flight++;
+}
+
+/*
+ * Soft-RoCE can time out on a request that is acked but not yet completed, and then sends all that
+ * follows it one sequence number later. The peer's device takes a packet, or a piece of one, twice.
+ */
+static bool is_intact(const struct kmpi_rdma *rdma, const struct kmpi_rdma_packet *packet)
+{
+	return le32_to_cpu(packet->head->number) == rdma->received_count &&
+	       le32_to_cpu(packet->head->size) == packet->size;
 }
 
 static void receive_done(struct ib_cq *cq, struct ib_wc *result)
@@ -158,6 +170,11 @@ static void receive_done(struct ib_cq *cq, struct ib_wc *result)
 	ib_dma_sync_single_for_cpu(cq->device, packet->dma_address, result->byte_len,
 				   DMA_FROM_DEVICE);
 	packet->size = result->byte_len - sizeof(*packet->head);
+	if (unlikely(!is_intact(rdma, packet))) {
+		kmpi_rdma_note_error(rdma, -EIO);
+		return;
+	}
+	rdma->received_count++;
 	packet->taken = 0;
 	list_add_tail(&packet->queue, &rdma->arrived_packets);
 }

@@ -119,6 +119,7 @@ struct kmpi_rdma {
 	struct kmpi_rdma_pool sends, receives;
 	struct list_head spare_packets, arrived_packets;
 	u32 credits, owed_credits;
+	u32 sent_count, received_count; /* packets, modulo 2^32 */
 	u32 sends_in_flight;
 	bool lacks_packet, is_probing;
 	bool has_sent; /* since the timer last expired */

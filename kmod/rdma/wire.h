@@ -36,6 +36,8 @@ struct kmpi_rdma_head {
 	u8 flags;
 	__le16 credits; /* receives posted since the last packet */
 	__le32 written; /* in a fragment's first payload packet */
+	__le32 number; /* of packets sent before it, modulo 2^32 */
+	__le32 size; /* of the body */
 };
 
 struct kmpi_rdma_grant {
