@@ -6,7 +6,9 @@ LIBKMPI_SOURCES := $(call sources,kmod/engine lib/core lib/link lib/boot)
 LIBKMPI_LIBS := -lsodium -ldl
 COLL_OBJS := $(call objects,$(call sources,lib/coll))
 
-$(LIBKMPI): private OWN_LIBS = $(LIBKMPI_LIBS)
+# A small message crosses a dozen files, which only link-time inlining can join.
+$(call objects,$(LIBKMPI_SOURCES)): private OWN_CFLAGS = -flto
+$(LIBKMPI): private OWN_LIBS = -flto=auto $(LIBKMPI_LIBS)
 $(LIBKMPI): $(call objects,$(LIBKMPI_SOURCES))
 	$(LINK_LIBRARY)
 
