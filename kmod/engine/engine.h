@@ -55,7 +55,10 @@ struct kmpi_work {
 	struct kmpi_list transfer;
 	u32 handle, remote_handle;
 	u64 moved, length; /* bytes so far and in all */
-	u64 remote_address;
+	union {
+		u64 remote_address;
+		struct kmpi_message *fetched; /* what an internal receive reads ahead */
+	};
 	struct kmpi_window *window;
 };
 
@@ -73,11 +76,13 @@ struct kmpi_message {
 	bool is_taken;
 	bool is_arriving;
 	bool is_charged;
+	bool is_fetched;
 	u8 classes; /* those whose node is in the table */
 	u8 small[KMPI_SMALL_PAYLOAD / 2];
 	struct kmpi_node nodes[KMPI_CLASS_COUNT];
 	struct kmpi_node named; /* among the handles: by the sender's, or once taken by ours */
 	u64 remote_address;
+	struct kmpi_list starved; /* of an offer */
 };
 
 enum kmpi_peer_state {
@@ -111,6 +116,7 @@ struct kmpi_peer {
 	u64 held; /* of which unexpected messages use this much */
 	u64 owed; /* and this much is still to be returned */
 	u32 envelopes;
+	struct kmpi_list starved; /* offers that may be read ahead, oldest first */
 	struct kmpi_work *arriving_work; /* where the current message's payload goes: a receive, */
 	struct kmpi_message *arriving_message; /* or this. Both outlive a link's death */
 	struct kmpi_link *arriving_link;
@@ -150,7 +156,7 @@ struct kmpi_engine {
 	struct kmpi_peer **peers;
 	u32 ranks;
 	u32 next_handle;
-	u64 base_credit, spare_credit, copied_bytes;
+	u64 base_credit, spare_credit, copied_bytes, fetched_bytes;
 	bool is_short_of_memory; /* something waits for a tick to try again */
 	struct kmpi_pool frames, messages, works;
 	struct kmpi_tunables tunables;

@@ -8,6 +8,8 @@
 
 /* What a message costs in credit beside its payload: about the memory of its envelope. */
 #define KMPI_MESSAGE_OVERHEAD 384U
+/* Programs rely on a standard send of up to this size completing with no receive posted. */
+#define KMPI_BUFFERED_LIMIT KMPI_KIB(64)
 
 /* work.c */
 
@@ -45,6 +47,8 @@ static inline void kmpi_work_init(struct kmpi_work *work)
 	work->holds = 1;
 }
 
+/* Makes a work from the pool one of the engine's own. */
+void kmpi_work_adopt(struct kmpi_work *work, struct kmpi_peer *peer, bool is_inbound);
 /* A work of the engine's own, attached to the peer. NULL without memory. */
 struct kmpi_work *kmpi_work_create(struct kmpi_peer *peer);
 /* The same, for an answer that the peer asked for. It counts against the peer's envelopes. */
@@ -114,6 +118,10 @@ void kmpi_message_drop_comm(struct kmpi_engine *engine, u32 comm);
 int kmpi_message_withdraw(struct kmpi_peer *peer, const struct kmpi_header *header);
 void kmpi_messages_exit(struct kmpi_engine *engine);
 
+/* readahead.c */
+
+void kmpi_read_ahead(struct kmpi_peer *peer);
+
 /* receive.c */
 
 void kmpi_receive_submit(struct kmpi_engine *engine, struct kmpi_work *work);
@@ -125,6 +133,8 @@ bool kmpi_receive_whole(struct kmpi_peer *peer, const struct kmpi_header *header
 			const void *payload);
 /* Spares those for a private tag. */
 void kmpi_receive_fail_any_source(struct kmpi_engine *engine, u32 comm);
+/* The payload of an unexpected message is all here, or `error` says why it never will be. */
+void kmpi_receive_settle(struct kmpi_message *message, int error);
 void kmpi_receive_abandon(struct kmpi_peer *peer);
 void kmpi_receive_fill_matched(struct kmpi_work *work, struct kmpi_frame *frame);
 int kmpi_receive_data_begin(struct kmpi_peer *peer, struct kmpi_rx *rx);

@@ -45,6 +45,7 @@ int kmpi_message_create(struct kmpi_peer *peer, const struct kmpi_header *header
 	message->is_offer = header->type == KMPI_FRAME_OFFER;
 	message->is_taken = false;
 	message->is_arriving = true;
+	message->is_fetched = false;
 	message->is_charged = !(header->flags & KMPI_FRAME_F_STARVED);
 	if (message->is_offer) {
 		message->length = le64_to_cpu(header->message.length);
@@ -52,6 +53,10 @@ int kmpi_message_create(struct kmpi_peer *peer, const struct kmpi_header *header
 		message->remote_address = le64_to_cpu(header->message.address);
 		kmpi_table_insert(engine, &engine->handles, &message->named,
 				  offer_key(peer, header->handle));
+		kmpi_list_init(&message->starved);
+		if (header->flags & KMPI_FRAME_F_FETCHABLE && !message->is_charged &&
+		    message->length <= KMPI_BUFFERED_LIMIT)
+			kmpi_list_append(&peer->starved, &message->starved);
 	}
 	if (message->is_charged)
 		peer->held += message->size + KMPI_MESSAGE_OVERHEAD;
@@ -70,6 +75,8 @@ void kmpi_message_unlist(struct kmpi_engine *engine, struct kmpi_message *messag
 		kmpi_match_unstore(engine, message);
 	if (message->is_taken || message->is_offer)
 		kmpi_table_remove(&engine->handles, &message->named);
+	if (message->is_offer)
+		kmpi_list_remove(&message->starved);
 }
 
 void kmpi_message_destroy(struct kmpi_message *message)
@@ -80,6 +87,8 @@ void kmpi_message_destroy(struct kmpi_message *message)
 		peer->held -= message->size + KMPI_MESSAGE_OVERHEAD;
 		kmpi_credit_return(peer, message->size + KMPI_MESSAGE_OVERHEAD);
 	}
+	if (message->is_fetched)
+		peer->engine->fetched_bytes -= message->size + KMPI_MESSAGE_OVERHEAD;
 	if (message->payload != message->small)
 		kmpi_host_free(peer->engine, message->payload, message->size);
 	peer->envelopes--;

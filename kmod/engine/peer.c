@@ -17,6 +17,7 @@ static struct kmpi_peer *create(struct kmpi_engine *engine, s32 rank)
 	kmpi_list_init(&peer->outbox);
 	kmpi_list_init(&peer->streams);
 	kmpi_list_init(&peer->replays);
+	kmpi_list_init(&peer->starved);
 	kmpi_list_init(&peer->transfers);
 	kmpi_list_init(&peer->closers);
 	kmpi_list_init(&peer->links);

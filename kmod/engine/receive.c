@@ -101,11 +101,15 @@ static void deliver(struct kmpi_engine *engine, struct kmpi_work *work,
 
 static void take(struct kmpi_engine *engine, struct kmpi_work *work, struct kmpi_message *message)
 {
+	struct kmpi_peer *starved = message->is_charged ? NULL : message->peer;
+
 	kmpi_message_unlist(engine, message);
 	if (unlikely(message->is_arriving))
 		message->receiver = work;
 	else
 		deliver(engine, work, message);
+	if (unlikely(starved))
+		kmpi_read_ahead(starved);
 }
 
 static void answer_probe(struct kmpi_engine *engine, struct kmpi_work *work,
@@ -285,15 +289,20 @@ int kmpi_receive_begin(struct kmpi_link *link, struct kmpi_rx *rx)
 	return 0;
 }
 
+void kmpi_receive_settle(struct kmpi_message *message, int error)
+{
+	message->is_arriving = false;
+	message->error = error;
+	if (message->receiver)
+		deliver(message->peer->engine, message->receiver, message);
+}
+
 static void end_unexpected(struct kmpi_peer *peer, int error)
 {
 	struct kmpi_message *message = peer->arriving_message;
 
 	peer->arriving_message = NULL;
-	message->is_arriving = false;
-	message->error = error;
-	if (message->receiver)
-		deliver(peer->engine, message->receiver, message);
+	kmpi_receive_settle(message, error);
 }
 
 static noinline void keep_whole(struct kmpi_peer *peer, const void *payload)

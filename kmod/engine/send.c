@@ -2,9 +2,6 @@
 /* Sends: eager, or offered and then streamed once the receiver has matched them. */
 #include "internal.h"
 
-/* Programs rely on a standard send of up to this size completing with no receive posted. */
-#define BUFFERED_LIMIT KMPI_KIB(64)
-
 static inline bool has_credit(const struct kmpi_peer *peer, u64 size)
 {
 	return peer->credit >= (s64)(size + KMPI_MESSAGE_OVERHEAD);
@@ -77,7 +74,7 @@ static struct kmpi_work *buffer_send(struct kmpi_work *work)
 	u64 size = work->buffer.size;
 	struct kmpi_work *copy;
 
-	if (size > BUFFERED_LIMIT ||
+	if (size > KMPI_BUFFERED_LIMIT ||
 	    engine->copied_bytes + size + KMPI_MESSAGE_OVERHEAD > engine->tunables.send_budget)
 		return work;
 	copy = kmpi_work_create(work->peer);
@@ -131,6 +128,8 @@ static void fill_offer(struct kmpi_work *work, struct kmpi_frame *frame)
 		kmpi_frame_borrow(frame, work, first);
 	} else {
 		frame->header.flags |= KMPI_FRAME_F_STARVED;
+		if (!(work->op.flags & KMPI_OP_F_SYNC))
+			frame->header.flags |= KMPI_FRAME_F_FETCHABLE;
 		peer->engine->stats.messages_starved++;
 	}
 	frame->header.type = KMPI_FRAME_OFFER;

@@ -38,6 +38,7 @@ enum kmpi_frame_type {
 #define KMPI_FRAME_F_REPLY 0x10 /* report: it answers one, and wants no answer */
 #define KMPI_FRAME_F_WIDE 0x20 /* atomic: 8 bytes, not 4 */
 #define KMPI_FRAME_F_REFUSED 0x40 /* result: the operation fell outside every window */
+#define KMPI_FRAME_F_FETCHABLE 0x80 /* starved offer: the receiver may take it before a match */
 
 struct kmpi_header {
 	u8 type;

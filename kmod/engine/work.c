@@ -29,16 +29,20 @@ void kmpi_work_attach(struct kmpi_work *work, struct kmpi_peer *peer, bool is_in
 		peer->sends_open++;
 }
 
+void kmpi_work_adopt(struct kmpi_work *work, struct kmpi_peer *peer, bool is_inbound)
+{
+	memset(work, 0, sizeof(*work));
+	kmpi_work_init(work);
+	work->is_internal = true;
+	kmpi_work_attach(work, peer, is_inbound);
+}
+
 struct kmpi_work *kmpi_work_create(struct kmpi_peer *peer)
 {
 	struct kmpi_work *work = kmpi_pool_get(peer->engine, &peer->engine->works);
 
-	if (!work)
-		return NULL;
-	memset(work, 0, sizeof(*work));
-	kmpi_work_init(work);
-	work->is_internal = true;
-	kmpi_work_attach(work, peer, false);
+	if (work)
+		kmpi_work_adopt(work, peer, false);
 	return work;
 }
 
@@ -56,13 +60,18 @@ int kmpi_work_create_reply(struct kmpi_peer *peer, const struct kmpi_header *que
 	return 0;
 }
 
-/* An internal work is a reply, or else a copy of a send that had no credit. */
+/* An internal work is a copy of a send that had no credit, a read ahead, or a reply. */
 void kmpi_work_destroy(struct kmpi_engine *engine, struct kmpi_work *work)
 {
 	if (work->op.code == KMPI_OP_SEND) {
 		engine->copied_bytes -= work->buffer.size + KMPI_MESSAGE_OVERHEAD;
 		if (work->buffer.local)
 			kmpi_host_free(engine, work->buffer.local, work->buffer.size);
+	} else if (work->op.code == KMPI_OP_RECEIVE) {
+		/* A teardown may be the engine's exit, which must deliver no bytes. */
+		kmpi_receive_settle(work->fetched, work->peer->state == KMPI_PEER_GONE ?
+							   -EHOSTUNREACH :
+							   work->result.error);
 	} else {
 		work->peer->envelopes--;
 	}

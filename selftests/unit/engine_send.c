@@ -115,6 +115,28 @@ TEST_F(engine, without_credit_the_sender_keeps_copies_and_all_stay_matchable)
 	CHECK_RECEIVED(received, 100, 1000);
 }
 
+TEST_F(engine, starved_messages_are_read_ahead_but_synchronous_ones_are_not)
+{
+	struct kmpi_op op = { KMPI_OP_SEND, KMPI_OP_F_SYNC, .peer = 1, .envelope = { 0, COMM, 0 } };
+	struct call *synchronous;
+
+	restart_without_spare_credit(KMPI_MIB(1));
+	for (u64 tag = 1; tag <= 100; tag++)
+		send_to(a, b, tag, 1000);
+	synchronous = start(a, op);
+	rig_settle();
+	receive(b, 0, 100, 1000);
+	rig_settle();
+
+	for (u64 tag = 1; tag < 100; tag++) {
+		struct call *received = receive(b, 0, tag, 1000);
+
+		CHECK_RECEIVED(received, tag, 1000);
+	}
+	CHECK_EQ(b->engine.fetched_bytes, 0);
+	CHECK(!call_is_done(synchronous));
+}
+
 TEST_F(engine, with_both_budgets_spent_a_send_waits_for_its_match)
 {
 	struct call *sent;

@@ -130,12 +130,34 @@ static void message_arrived(int from, int to, const struct kmpi_header *header)
 	}
 }
 
+/* When to read an offer ahead is the engine's own choice. It is then like an eager message. */
+static const struct kmpi_message *read_ahead_as(const struct letter *letter)
+{
+	kmpi_list_for_each(entry, &rig.nodes[letter->to].engine.unexpected_order) {
+		const struct kmpi_message *message =
+			container_of(entry, struct kmpi_message, order);
+
+		if (message->is_fetched && message->peer->rank == letter->envelope.source &&
+		    message->remote_handle == letter->handle)
+			return message;
+	}
+	return NULL;
+}
+
+static bool is_whole(const struct letter *letter)
+{
+	if (letter->is_offer)
+		return read_ahead_as(letter) && !read_ahead_as(letter)->is_arriving;
+	return letter != direction(letter->envelope.source, letter->to)->arriving;
+}
+
 static void cancel_arrived(int from, int to, u32 handle)
 {
 	kmpi_list_for_each(entry, &model.sides[to].waiting) {
 		struct letter *letter = container_of(entry, struct letter, queue);
 
-		if (letter->envelope.source == from && letter->is_offer && letter->handle == handle)
+		if (letter->envelope.source == from && letter->is_offer &&
+		    letter->handle == handle && !read_ahead_as(letter))
 			move(letter, LETTER_WITHDRAWN);
 	}
 }
@@ -365,8 +387,7 @@ void reference_drop_comm(int rank, u32 comm)
 	kmpi_list_for_each(entry, &model.sides[rank].waiting) {
 		struct letter *letter = container_of(entry, struct letter, queue);
 
-		if (letter->envelope.comm == comm && !letter->is_offer &&
-		    letter != direction(letter->envelope.source, rank)->arriving)
+		if (letter->envelope.comm == comm && is_whole(letter))
 			move(letter, LETTER_DROPPED);
 	}
 	call_free(start(rank, op, (struct call_options){ 0 }));
