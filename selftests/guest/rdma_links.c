@@ -2,7 +2,9 @@
 /*
  * kmpi_rdma.ko between two contexts on one device: admission, pinning, and the device's removal.
  *
- * test: vm=--rdma
+ * Not on Linux 6.1, where removing a Soft-RoCE device can crash the kernel: see docs/rdma.md.
+ *
+ * test: on=6.12,debug vm=--rdma
  * links: selftests/guest/support/ends.c
  */
 #include <arpa/inet.h>
