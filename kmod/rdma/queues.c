@@ -122,7 +122,8 @@ static void destroy_cq(struct ib_cq *cq)
 	if (cq->device->ops.driver_id == RDMA_DRIVER_RXE) {
 		cpus_read_lock();
 		for (int round = 0; round < 2; round++)
-			for_each_online_cpu(cpu) work_on_cpu(cpu, follow_tasklets, NULL);
+			for_each_online_cpu(cpu)
+				work_on_cpu(cpu, follow_tasklets, NULL);
 		cpus_read_unlock();
 	}
 	ib_destroy_cq(cq);
