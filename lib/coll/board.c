@@ -63,7 +63,7 @@ static void claim_bulk_ahead(const struct kmpi_board *board, uint64_t size)
 	if (size > SHORT_NOTICE_BYTES || board->is_in_step)
 		return;
 	for (uint64_t done = 0; done < size; done += KMPI_CACHE_LINE)
-		kmpi_claim_line(ring + ((board->head + done) & (board->bulk_bytes - 1)));
+		kmpi_cpu_claim_line(ring + ((board->head + done) & (board->bulk_bytes - 1)));
 }
 
 void kmpi_board_post(struct kmpi_board *board, uint64_t size, bool has_more)
@@ -80,13 +80,13 @@ void kmpi_board_post(struct kmpi_board *board, uint64_t size, bool has_more)
 	__atomic_store_n(&notice->step, board->step, __ATOMIC_RELEASE);
 	board->posted = board->step;
 	kmpi_board_wake_watchers(board);
-	kmpi_claim_line(kmpi_lane_notice(board->own, board->step + 1));
+	kmpi_cpu_claim_line(kmpi_lane_notice(board->own, board->step + 1));
 	if (size > KMPI_NOTICE_BYTES) {
 		claim_bulk_ahead(board, size);
 	} else if (board->is_in_step && !board->is_crowded) {
 		/* The others are posting now. Looking too early makes them fetch their lines back. */
-		kmpi_pause();
-		kmpi_pause();
+		kmpi_cpu_relax();
+		kmpi_cpu_relax();
 	}
 }
 

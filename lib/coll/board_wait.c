@@ -25,7 +25,7 @@ static bool has_reached(void *argument)
 static bool spin(struct awaited *awaited, int polls)
 {
 	for (; polls; polls--) {
-		kmpi_pause();
+		kmpi_cpu_relax();
 		if (has_reached(awaited))
 			return true;
 	}
