@@ -107,7 +107,7 @@ static inline bool matches(const struct kmpi_envelope *wanted, u64 tag, u32 comm
 	return wanted->comm == comm &&
 	       (wanted->source == source || wanted->source == KMPI_ENVELOPE_ANY_SOURCE) &&
 	       (wanted->tag == tag ||
-		(wanted->tag == KMPI_ENVELOPE_ANY_TAG && !(tag & KMPI_ENVELOPE_PRIVATE_TAG)));
+		(wanted->tag == KMPI_ENVELOPE_ANY_TAG && class_can_match(KMPI_CLASS_ANY_TAG, tag)));
 }
 
 __always_inline struct kmpi_work *kmpi_match_posted(struct kmpi_engine *engine, u64 tag, u32 comm,
