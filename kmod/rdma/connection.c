@@ -63,8 +63,6 @@ static int error_of(enum rdma_cm_event_type event)
 	case RDMA_CM_EVENT_DISCONNECTED:
 	case RDMA_CM_EVENT_TIMEWAIT_EXIT:
 		return -ECONNRESET;
-	case RDMA_CM_EVENT_DEVICE_REMOVAL:
-		return -ENODEV;
 	default:
 		return -EHOSTUNREACH;
 	}
@@ -92,11 +90,14 @@ static int handle_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		else
 			kmpi_rdma_note_error(rdma, -EPROTO);
 		break;
+	case RDMA_CM_EVENT_DEVICE_REMOVAL:
+		set_bit(KMPI_RDMA_DEVICE_REMOVED, &rdma->news);
+		kmpi_rdma_note_error(rdma, -ENODEV);
+		/* The removal waits until the id is destroyed, which a handler cannot do. */
+		queue_work(system_unbound_wq, &rdma->removal);
+		break;
 	default:
 		kmpi_rdma_note_error(rdma, error_of(event->event));
-		/* The removal waits until the id is destroyed, which a handler cannot do. */
-		if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL)
-			queue_work(system_unbound_wq, &rdma->removal);
 	}
 	return 0;
 }

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* A link's queue pair, and the completion queue and protection domain that serve it alone. */
-#include <linux/cpu.h>
-#include <linux/interrupt.h>
-
+#include "kmod/compat/soft_roce.h"
 #include "kmod/rdma/rdma.h"
 
 /* Beside packets and writes: each region's fence, registration and invalidation, and the probe. */
@@ -97,48 +95,20 @@ int kmpi_rdma_queues_create(struct kmpi_rdma *rdma)
 	return create_cq(rdma, device) ?: create_qp(rdma);
 }
 
-static void do_nothing(struct tasklet_struct *tasklet)
-{
-}
-
-/* A processor runs its tasklets in order. */
-static long follow_tasklets(void *unused)
-{
-	DECLARE_TASKLET(last, do_nothing);
-
-	tasklet_schedule(&last);
-	tasklet_kill(&last);
-	return 0;
-}
-
-/*
- * Before Linux 6.4, Soft-RoCE frees a completion queue whose tasklet is still to run. The second
- * round is for one that was queued again because it was running on another processor.
- */
-static void destroy_cq(struct ib_cq *cq)
-{
-	int cpu;
-
-	if (cq->device->ops.driver_id == RDMA_DRIVER_RXE) {
-		cpus_read_lock();
-		for (int round = 0; round < 2; round++)
-			for_each_online_cpu(cpu)
-				work_on_cpu(cpu, follow_tasklets, NULL);
-		cpus_read_unlock();
-	}
-	ib_destroy_cq(cq);
-}
-
 void kmpi_rdma_queues_destroy(struct kmpi_rdma *rdma)
 {
 	lockdep_assert_held(&rdma->lock);
 	if (rdma->qp) {
+		if (test_bit(KMPI_RDMA_DEVICE_REMOVED, &rdma->news))
+			kmpi_leave_removed_device(rdma->id);
 		rdma_destroy_qp(rdma->id);
 		kmpi_rdma_regions_unmap(rdma);
 		kmpi_rdma_packets_unmap(rdma);
 	}
-	if (rdma->cq)
-		destroy_cq(rdma->cq);
+	if (rdma->cq) {
+		kmpi_await_completion_events(rdma->cq->device);
+		ib_destroy_cq(rdma->cq);
+	}
 	if (rdma->pd)
 		ib_dealloc_pd(rdma->pd);
 	rdma->qp = NULL;

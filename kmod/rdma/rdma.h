@@ -90,6 +90,7 @@ enum kmpi_rdma_news {
 	KMPI_RDMA_REQUESTED,
 	KMPI_RDMA_ESTABLISHED,
 	KMPI_RDMA_TIMER_EXPIRED,
+	KMPI_RDMA_DEVICE_REMOVED,
 };
 
 struct kmpi_rdma {

@@ -4,9 +4,7 @@
 #
 #   rdma_failover.sh [FAULTS [SEED [TRANSPORTS]]]   adds that many random faults
 #
-# Not on Linux 6.1, where removing a Soft-RoCE device can crash the kernel: see docs/rdma.md.
-#
-# test: on=6.12,debug vm=--rdma needs=tools/programs/traffic
+# test: vm=--rdma needs=tools/programs/traffic
 . selftests/check.sh
 . selftests/network/nodes.sh
 

@@ -2,9 +2,7 @@
 /*
  * kmpi_rdma.ko between two contexts on one device: admission, pinning, and the device's removal.
  *
- * Not on Linux 6.1, where removing a Soft-RoCE device can crash the kernel: see docs/rdma.md.
- *
- * test: on=6.12,debug vm=--rdma
+ * test: vm=--rdma
  * links: selftests/guest/support/ends.c
  */
 #include <arpa/inet.h>
