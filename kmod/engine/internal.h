@@ -184,6 +184,8 @@ void kmpi_link_count(struct kmpi_link *link, const struct kmpi_header *header);
 
 /* The size of the next fragment for this link, or 0 if other links will do better. */
 u32 kmpi_stripe_size(const struct kmpi_link *link);
+/* Gives them the first turn, or a rail of known speed would leave nothing to measure them by. */
+void kmpi_stripe_try_idle_rails(struct kmpi_peer *peer);
 void kmpi_stripe_sent(struct kmpi_link *link, u32 bytes);
 void kmpi_stripe_acked(struct kmpi_link *link, u32 bytes);
 

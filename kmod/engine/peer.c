@@ -113,8 +113,10 @@ static void transmit(struct kmpi_peer *peer)
 	if (unlikely(peer->lead != peer->best))
 		kmpi_recovery_choose_lead(peer);
 	kmpi_outbox_pump(peer);
-	if (!kmpi_list_is_empty(&peer->streams))
+	if (!kmpi_list_is_empty(&peer->streams)) {
 		ask_for_bulk(peer);
+		kmpi_stripe_try_idle_rails(peer);
+	}
 	kmpi_list_for_each(entry, &peer->links) {
 		struct kmpi_link *link = container_of(entry, struct kmpi_link, list);
 

@@ -54,6 +54,16 @@ static bool is_stale(const struct kmpi_link *link)
 	return !link->bytes_in_flight && kmpi_clock_ns() - link->sample_start_ns > STALE_NS;
 }
 
+void kmpi_stripe_try_idle_rails(struct kmpi_peer *peer)
+{
+	kmpi_list_for_each(entry, &peer->links) {
+		struct kmpi_link *link = container_of(entry, struct kmpi_link, list);
+
+		if (is_striped(link) && !link->error && is_stale(link))
+			link->ops->transmit(link);
+	}
+}
+
 u32 kmpi_stripe_size(const struct kmpi_link *link)
 {
 	const struct kmpi_tunables *tunables = &link->peer->engine->tunables;

@@ -39,24 +39,9 @@ int __wrap_clock_gettime(clockid_t clock, struct timespec *time)
 	return 0;
 }
 
-static void lay_rails(u64 first_mbit, u64 second_mbit, u64 delay_ns)
+static void fill(struct kmpi_link *link)
 {
-	engine.tunables.min_fragment = KMPI_KIB(16);
-	engine.tunables.max_fragment = KMPI_KIB(512);
-	peer = (struct kmpi_peer){ .engine = &engine, .bulk_links = RAILS };
-	kmpi_list_init(&peer.links);
-	kmpi_list_init(&peer.streams);
-	for (int i = 0; i < RAILS; i++) {
-		rails[i] =
-			(struct rail){ .link = { .peer = &peer, .config.flags = KMPI_LINK_F_BULK },
-				       .bytes_per_s = (i ? second_mbit : first_mbit) * MBIT,
-				       .delay_ns = delay_ns };
-		kmpi_list_append(&peer.links, &rails[i].link.list);
-	}
-}
-
-static void fill(struct rail *rail)
-{
+	struct rail *rail = container_of(link, struct rail, link);
 	u64 size;
 
 	while ((size = min_t(u64, kmpi_stripe_size(&rail->link), peer.stream_bytes))) {
@@ -70,6 +55,25 @@ static void fill(struct rail *rail)
 		rail->carried += size;
 		peer.stream_bytes -= size;
 		kmpi_stripe_sent(&rail->link, size);
+	}
+}
+
+static const struct kmpi_link_ops rail_ops = { .transmit = fill };
+
+static void lay_rails(u64 first_mbit, u64 second_mbit, u64 delay_ns)
+{
+	engine.tunables.min_fragment = KMPI_KIB(16);
+	engine.tunables.max_fragment = KMPI_KIB(512);
+	peer = (struct kmpi_peer){ .engine = &engine, .bulk_links = RAILS };
+	kmpi_list_init(&peer.links);
+	kmpi_list_init(&peer.streams);
+	for (int i = 0; i < RAILS; i++) {
+		rails[i] =
+			(struct rail){ .link = { .peer = &peer, .config.flags = KMPI_LINK_F_BULK },
+				       .bytes_per_s = (i ? second_mbit : first_mbit) * MBIT,
+				       .delay_ns = delay_ns };
+		rails[i].link.ops = &rail_ops;
+		kmpi_list_append(&peer.links, &rails[i].link.list);
 	}
 }
 
@@ -87,8 +91,9 @@ static u64 carry(int messages, u64 bytes)
 		for (peer.stream_bytes = bytes;;) {
 			struct rail *rail;
 
-			fill(&rails[0]);
-			fill(&rails[1]);
+			kmpi_stripe_try_idle_rails(&peer);
+			fill(&rails[0].link);
+			fill(&rails[1].link);
 			rail = &rails[next_ack_ns(&rails[1]) < next_ack_ns(&rails[0])];
 			if (rail->head == rail->tail)
 				break;
@@ -140,6 +145,19 @@ TEST(rail_that_was_slow_once_is_used_again)
 	carry(100, MESSAGE_BYTES);
 
 	EXPECT_GE(carry(100, MESSAGE_BYTES), 1800);
+}
+
+TEST(rail_that_returns_beside_a_fast_one_gets_its_share)
+{
+	for (u64 mbits = 1000; mbits <= 100000; mbits *= 10) {
+		lay_rails(mbits, mbits, 5 * NSEC_PER_USEC);
+		carry(500, MESSAGE_BYTES);
+		rails[1].link.rate = 0;
+		rails[1].link.sample_start_ns = 0;
+		carry(500, MESSAGE_BYTES);
+
+		EXPECT_GE(carry(500, MESSAGE_BYTES), mbits * 17 / 10);
+	}
 }
 
 TEST_HARNESS_MAIN
