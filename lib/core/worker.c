@@ -13,6 +13,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "lib/core/node.h"
 #include "lib/core/owner.h"
 #include "lib/core/progress.h"
 
@@ -24,12 +25,18 @@
 #define TICKS_BEFORE_PARKING 3
 #define TIMER_SLACK_NS 5000
 #define SLICE_NS (100 * NSEC_PER_USEC)
-#define SPIN_NS (20 * NSEC_PER_USEC)
+#define LEAST_SPIN_NS (20 * NSEC_PER_USEC)
+#define MOST_SPIN_NS (200 * NSEC_PER_USEC)
 
 struct watch {
 	u64 tick_ns, calls, absent_since_ns;
 	u32 calm_ticks, sleeping_ticks;
 	bool took_second_look;
+};
+
+struct shift {
+	struct kmpi_nap nap;
+	u64 idle_since_ns, spin_ns;
 };
 
 static void set_state(struct kmpi_worker *worker, enum kmpi_worker_state state)
@@ -94,8 +101,21 @@ static void note_locked(void)
 	kmpi_self.has_lock = true;
 }
 
+/* A peer that asks again as soon as it has its answer should not cost a sleep each time. */
+static void end_idleness(struct shift *shift)
+{
+	if (shift->nap.limit_ns) {
+		u64 idle_ns = kmpi_clock_ns() - shift->idle_since_ns;
+
+		shift->spin_ns = idle_ns < MOST_SPIN_NS ? min(2 * idle_ns, MOST_SPIN_NS) :
+							  max(shift->spin_ns / 2, LEAST_SPIN_NS);
+	}
+	shift->idle_since_ns = 0;
+	shift->nap.limit_ns = 0;
+}
+
 /* One round of progress, and then of sleep if there was none for a while. */
-static void drive(struct kmpi_context *context, struct kmpi_nap *nap, u64 *idle_since_ns)
+static void drive(struct kmpi_context *context, struct shift *shift)
 {
 	struct kmpi_worker *worker = &context->worker;
 	bool sleeps = false;
@@ -103,19 +123,19 @@ static void drive(struct kmpi_context *context, struct kmpi_nap *nap, u64 *idle_
 
 	kmpi_end_sleep(context);
 	if (kmpi_step(context, false)) {
-		*idle_since_ns = 0;
-		nap->limit_ns = 0;
+		end_idleness(shift);
 	} else {
 		now = kmpi_clock_ns();
-		if (!*idle_since_ns)
-			*idle_since_ns = now;
-		if (!worker->urgent || context->is_crowded || now - *idle_since_ns >= SPIN_NS)
-			sleeps = kmpi_prepare_sleep(context, false, nap);
+		if (!shift->idle_since_ns)
+			shift->idle_since_ns = now;
+		if (!worker->urgent || context->is_crowded ||
+		    now - shift->idle_since_ns >= shift->spin_ns)
+			sleeps = kmpi_prepare_sleep(context, false, &shift->nap);
 	}
 	kmpi_wake_satisfied(context);
 	unlock(context);
 	if (sleeps)
-		kmpi_nap(context, nap, worker->bell, true);
+		kmpi_nap(context, &shift->nap, worker->bell, true);
 	while (kmpi_is_wanted(context) && kmpi_peek(&worker->state) == KMPI_WORKER_DRIVING)
 		sched_yield();
 }
@@ -209,8 +229,11 @@ static void ask_for_short_slice(void)
 	syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
-/* The rank may be bound to one busy core, while its launcher was given others that are free. */
-static void settle_in(void)
+/*
+ * The rank may be bound to one busy core, while its launcher was given others that are free. On
+ * another rank's core the worker would hold up the very peer that it is answering.
+ */
+static void settle_in(const struct kmpi_node_header *node)
 {
 	cpu_set_t own, launcher;
 
@@ -220,7 +243,9 @@ static void settle_in(void)
 	if (sched_getaffinity(0, sizeof(own), &own) || !getenv("MPI_LOCALNRANKS") ||
 	    sched_getaffinity(getppid(), sizeof(launcher), &launcher))
 		return;
-	CPU_OR(&own, &own, &launcher);
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		if (CPU_ISSET(cpu, &launcher) && !(node->cpus[cpu / 64] >> cpu % 64 & 1))
+			CPU_SET(cpu, &own);
 	sched_setaffinity(0, sizeof(own), &own);
 }
 
@@ -229,21 +254,20 @@ static void *work(void *argument)
 	struct kmpi_context *context = argument;
 	struct kmpi_worker *worker = &context->worker;
 	struct watch watch = { .tick_ns = FAST_TICK_NS };
-	struct kmpi_nap nap = { 0 };
-	u64 idle_since_ns = 0;
+	struct shift shift = { .spin_ns = LEAST_SPIN_NS };
 
-	settle_in();
+	settle_in(context->node->header);
 	for (;;) {
 		switch (kmpi_peek(&worker->state)) {
 		case KMPI_WORKER_WATCHING:
 			watch_application(context, &watch);
-			nap.limit_ns = 0;
+			shift.nap.limit_ns = 0;
 			break;
 		case KMPI_WORKER_DRIVING:
 			pthread_mutex_lock(&context->owner.lock);
 			note_locked();
 			if (worker->state == KMPI_WORKER_DRIVING)
-				drive(context, &nap, &idle_since_ns);
+				drive(context, &shift);
 			else
 				unlock(context);
 			break;
