@@ -5,6 +5,7 @@
 #include <linux/sched/mm.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
+#include <linux/user_namespace.h>
 #include <linux/vmalloc.h>
 
 #include "kmod/compat/compat.h"
@@ -41,13 +42,24 @@ static struct kmpi_user *find_or_add_user(kuid_t uid)
 	return user;
 }
 
+/* A user with subordinate ids can take on any of them, in a namespace that the user owns. */
+static kuid_t liable_uid(void)
+{
+	kuid_t uid = current_uid();
+
+	for (struct user_namespace *ns = current_user_ns(); ns->parent; ns = ns->parent)
+		if (!uid_eq(ns->owner, GLOBAL_ROOT_UID))
+			uid = ns->owner;
+	return uid;
+}
+
 int kmpi_account_init(struct kmpi_account *account, const struct kmpi_tunables *tunables)
 {
 	struct kmpi_user *user;
 	int error = 0;
 
 	mutex_lock(&users_mutex);
-	user = find_or_add_user(current_uid());
+	user = find_or_add_user(liable_uid());
 	if (!user)
 		error = -ENOMEM;
 	else if (user->contexts >= tunables->user_contexts)
@@ -107,7 +119,9 @@ bool kmpi_account_charge(struct kmpi_account *account, size_t size)
 	if (size > account->reserved_bytes - account->used_bytes) {
 		size_t step = round_up(size, RESERVE_STEP);
 
-		if (!charge_user(account, step))
+		if (account->may_overdraw)
+			atomic_long_add(step, &account->user->bytes);
+		else if (!charge_user(account, step))
 			return false;
 		account->reserved_bytes += step;
 	}
@@ -141,13 +155,14 @@ static void *alloc_atomic(struct kmpi_account *account, size_t size)
 
 void *kmpi_alloc(struct kmpi_account *account, size_t size)
 {
+	size_t charge = kmalloc_size_roundup(size);
 	void *memory;
 
-	if (!kmpi_account_charge(account, size))
+	if (!kmpi_account_charge(account, charge))
 		return NULL;
 	memory = in_softirq() ? alloc_atomic(account, size) : kvmalloc(size, TASK_GFP);
 	if (!memory)
-		kmpi_account_uncharge(account, size);
+		kmpi_account_uncharge(account, charge);
 	return memory;
 }
 EXPORT_SYMBOL_GPL(kmpi_alloc);
@@ -157,7 +172,7 @@ void kmpi_free(struct kmpi_account *account, void *memory, size_t size)
 	if (!memory)
 		return;
 	kvfree(memory);
-	kmpi_account_uncharge(account, size);
+	kmpi_account_uncharge(account, kmalloc_size_roundup(size));
 }
 EXPORT_SYMBOL_GPL(kmpi_free);
 

@@ -17,6 +17,7 @@ struct kmpi_account {
 	long user_limit_bytes;
 	/* The context's holder's. The user is charged in large steps, as its ranks share a count. */
 	long used_bytes, reserved_bytes;
+	bool may_overdraw;
 };
 
 /* Zeroed pages that both the module and the owner map. */

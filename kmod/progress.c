@@ -177,6 +177,10 @@ bool kmpi_frame_is_atomic(struct kmpi_link *link, const struct kmpi_header *head
 
 	if (context->requests.running > MAX_ATOMIC_REQUESTS)
 		return false;
+	/* Here a table may be refused memory again and again, where a task would reclaim some. */
+	if (kmpi_table_is_crowded(&context->engine.posted) ||
+	    kmpi_table_is_crowded(&context->engine.unexpected))
+		return false;
 	/* A replay resumes a message whose bytes are already bound for the application's buffer. */
 	if (link->peer->arriving_work || link->peer->arriving_message)
 		return false;

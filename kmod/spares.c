@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* The engine's memory. A payload's copy lives for one round trip, so freed blocks are reused. */
 #include <linux/mm.h>
+#include <linux/sched/signal.h>
 #include <linux/sizes.h>
 
 #include "kmod/context.h"
@@ -80,9 +81,22 @@ void *kmpi_host_alloc(struct kmpi_engine *engine, size_t size)
 	return block ?: kmpi_alloc(&context->account, BIT(shift));
 }
 
-void kmpi_host_pause(void)
+void *kmpi_host_alloc_buckets(struct kmpi_engine *engine, size_t size)
 {
-	cond_resched();
+	struct kmpi_account *account = &kmpi_context_of(engine)->account;
+	void *buckets;
+
+	account->may_overdraw = true;
+	buckets = kmpi_host_alloc(engine, size);
+	account->may_overdraw = false;
+	return buckets;
+}
+
+bool kmpi_host_pause(void)
+{
+	if (need_resched())
+		cond_resched();
+	return !fatal_signal_pending(current);
 }
 
 void kmpi_host_free(struct kmpi_engine *engine, void *memory, size_t size)

@@ -63,6 +63,14 @@ int kmpi_engine_init(struct kmpi_engine *engine, u32 ranks, const struct kmpi_tu
 	return allocate_memory(engine);
 }
 
+static inline void flush_next_peer(struct kmpi_engine *engine)
+{
+	struct kmpi_peer *peer = kmpi_list_first(&engine->dirty, struct kmpi_peer, dirty);
+
+	kmpi_list_remove(&peer->dirty);
+	kmpi_peer_flush(peer);
+}
+
 void kmpi_engine_exit(struct kmpi_engine *engine)
 {
 	/* These go first, or each peer's teardown would walk them all. */
@@ -72,7 +80,10 @@ void kmpi_engine_exit(struct kmpi_engine *engine)
 	}
 	kmpi_list_for_each(entry, &engine->peer_list)
 		kmpi_peer_fail(container_of(entry, struct kmpi_peer, all), -ESHUTDOWN);
-	kmpi_engine_flush(engine);
+	while (kmpi_engine_needs_flush(engine)) {
+		flush_next_peer(engine);
+		kmpi_host_pause();
+	}
 	kmpi_windows_exit(engine);
 	kmpi_messages_exit(engine);
 	free_memory(engine);
@@ -162,12 +173,8 @@ void kmpi_engine_cancel(struct kmpi_engine *engine, struct kmpi_work *work)
 
 void kmpi_engine_flush(struct kmpi_engine *engine)
 {
-	while (kmpi_engine_needs_flush(engine)) {
-		struct kmpi_peer *peer = kmpi_list_first(&engine->dirty, struct kmpi_peer, dirty);
-
-		kmpi_list_remove(&peer->dirty);
-		kmpi_peer_flush(peer);
-	}
+	while (kmpi_engine_needs_flush(engine) && kmpi_host_pause())
+		flush_next_peer(engine);
 }
 
 static void tick_peer(struct kmpi_peer *peer)

@@ -8,9 +8,14 @@
 /* Returns memory that holds junk, or NULL. Sizes reach a few MiB. The engine survives failure. */
 void *kmpi_host_alloc(struct kmpi_engine *engine, size_t size);
 void kmpi_host_free(struct kmpi_engine *engine, void *memory, size_t size);
+/* For a table, whose buckets are small beside its nodes. No limit of the user's may stop its growth. */
+void *kmpi_host_alloc_buckets(struct kmpi_engine *engine, size_t size);
 
-/* Between the entries of a walk that a user can make very long. It may sleep. */
-void kmpi_host_pause(void);
+/*
+ * Between the steps of a loop that a user can make very long. It may sleep. Returns false once the
+ * process is being killed, and then whatever can be left to kmpi_engine_exit() should be.
+ */
+bool kmpi_host_pause(void);
 
 /* The result is final, and neither the engine nor a link touches the work or its buffer again. */
 void kmpi_host_complete(struct kmpi_engine *engine, struct kmpi_work *work);

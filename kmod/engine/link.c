@@ -128,7 +128,7 @@ struct kmpi_frame *kmpi_link_next(struct kmpi_link *link)
 {
 	struct kmpi_frame *frame = NULL;
 
-	if (unlikely(link->error))
+	if (unlikely(link->error || !kmpi_host_pause()))
 		return NULL;
 	if (unlikely(link->report_stamp != link->peer->report_stamp))
 		frame = next_uncounted(link, true);

@@ -188,7 +188,7 @@ static bool has_frame_to_fill(const struct kmpi_peer *peer)
 
 void kmpi_outbox_pump(struct kmpi_peer *peer)
 {
-	while (has_frame_to_fill(peer)) {
+	while (has_frame_to_fill(peer) && kmpi_host_pause()) {
 		struct kmpi_frame *frame = kmpi_frame_get(peer);
 
 		if (!frame)

@@ -29,7 +29,7 @@ static int grow_directory(struct kmpi_engine *engine, struct kmpi_table *table)
 {
 	u32 size = max_t(u32, 2 * table->directory_size, FIRST_DIRECTORY_SIZE);
 	size_t old_bytes = table->directory_size * sizeof(*table->segments);
-	struct kmpi_node ***segments = kmpi_host_alloc(engine, size * sizeof(*segments));
+	struct kmpi_node ***segments = kmpi_host_alloc_buckets(engine, size * sizeof(*segments));
 
 	if (!segments)
 		return -ENOMEM;
@@ -47,7 +47,7 @@ static int add_segment(struct kmpi_engine *engine, struct kmpi_table *table, u32
 {
 	if (index == table->directory_size && grow_directory(engine, table))
 		return -ENOMEM;
-	table->segments[index] = kmpi_host_alloc(engine, SEGMENT_BYTES);
+	table->segments[index] = kmpi_host_alloc_buckets(engine, SEGMENT_BYTES);
 	if (!table->segments[index])
 		return -ENOMEM;
 	memset(table->segments[index], 0, SEGMENT_BYTES);

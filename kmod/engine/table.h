@@ -31,6 +31,12 @@ struct kmpi_table {
 	u32 directory_size;
 };
 
+/* Whether growth has failed for so long that searches take more than a few steps. */
+static inline bool kmpi_table_is_crowded(const struct kmpi_table *table)
+{
+	return table->keys / 2 > table->mask + table->split;
+}
+
 int kmpi_table_init(struct kmpi_engine *engine, struct kmpi_table *table);
 void kmpi_table_exit(struct kmpi_engine *engine, struct kmpi_table *table);
 /* The oldest node with this key, or NULL. */

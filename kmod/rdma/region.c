@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
  * Regions. Nothing waits for one: when the limits or the mapping refuse it, the bytes go in packets.
- * A receiver's pages stay pinned until its own invalidation of the key is over, whatever the peer
- * says. A sender's need no key.
+ * A receiver's pages stay pinned, and its receive open, until its own invalidation of the key is
+ * over, whatever the peer says. A sender's need no key.
  */
 #include <linux/pagemap.h>
 
@@ -90,6 +90,9 @@ static void unpin(struct kmpi_rdma *rdma, struct kmpi_rdma_region *region)
 				    region->direction == DMA_FROM_DEVICE);
 	atomic64_sub(region->page_count, &rdma->source.context->mm->pinned_vm);
 	region->page_count = 0;
+	if (region->receive)
+		kmpi_rx_release(&rdma->source.context->engine, region->receive);
+	region->receive = NULL;
 }
 
 static void fill_segments(struct kmpi_rdma_region *region, u32 offset)
@@ -105,7 +108,7 @@ static void fill_segments(struct kmpi_rdma_region *region, u32 offset)
 	}
 }
 
-/* The buffer may be the application's again by now, so nothing is copied back to it. */
+/* The rest of a fragment may have been copied into the buffer by now, so nothing is copied back. */
 static void unmap(struct kmpi_rdma_region *region)
 {
 	if (region->mapped_count)

@@ -52,13 +52,15 @@ static bool fill_grant(struct kmpi_rdma *rdma, struct kmpi_rdma_packet *packet)
 {
 	struct kmpi_rdma_inbound *inbound = &rdma->inbound[rdma->in.granted % KMPI_RDMA_TRANSFERS];
 	struct kmpi_rdma_grant *grant = (void *)kmpi_rdma_body(packet);
-	const struct kmpi_rx *rx = &inbound->rx;
+	struct kmpi_rx *rx = &inbound->rx;
 
 	if (rdma->in.granted == rdma->in.announced)
 		return false;
 	if (is_contiguous_in_application(&rx->sink) && rx->keep)
 		inbound->region = kmpi_rdma_region_get(rdma, rx->sink.address + rx->offset,
 						       rx->keep, DMA_FROM_DEVICE);
+	if (inbound->region)
+		inbound->region->receive = kmpi_rx_hold(rx);
 	*grant = inbound->region ? inbound->region->grant : (struct kmpi_rdma_grant){};
 	packet->head->kind = KMPI_RDMA_GRANT;
 	packet->size = sizeof(*grant);

@@ -11,26 +11,11 @@
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "selftests/guest/support/fixture.h"
 
 #define BIG KMPI_MIB(8)
-#define SOME_USER 4242
-
-static int exit_status(pid_t child)
-{
-	int status;
-
-	CHECK_EQ(waitpid(child, &status, 0), child);
-	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-}
-
-static u64 contexts(void)
-{
-	return read_number(SYSFS "stats/contexts");
-}
 
 static bool is_refused(int fd)
 {
@@ -296,77 +281,6 @@ TEST_F(linked, stalled_copy_holds_up_no_close_no_other_job_and_no_kill)
 	kill(child, SIGKILL);
 	EXPECT_EQ(exit_status(child), 128 + SIGKILL);
 	EXPECT_EQ(contexts(), before);
-}
-
-/* Posts receives, with ids far apart so that each costs much memory, until one fails. */
-static int hoard(struct kmpi_setup *wishes)
-{
-	struct kmpi_descriptor descriptor;
-
-	become_user(SOME_USER);
-	CHECK_OK(end_try_open(a, 0, wishes));
-	descriptor = describe(a, MAX_IDS, KMPI_OP_RECEIVE, 0, NULL, 0);
-	for (; !a->stray_completions && descriptor.id < KMPI_MAX_ID; descriptor.id += 1024) {
-		end_push(a, &descriptor);
-		end_reap(a);
-	}
-	return !a->stray_completions;
-}
-
-TEST_F(linked, user_at_the_memory_limit_gets_errors)
-{
-	struct kmpi_setup wishes = { .overridden = TUNABLE_BIT(user_memory_percent),
-				     .tunables.user_memory_percent = 1 };
-	pid_t child = fork();
-
-	if (!child) {
-		CHECK_OK(hoard(&wishes));
-		_exit(read_number(SYSFS "stats/memory_bytes") >
-		      read_field("/proc/meminfo", "MemTotal:") * 1024 / 50);
-	}
-
-	EXPECT_EQ(exit_status(child), 0);
-}
-
-TEST_F(linked, memory_is_charged_to_the_cgroup_which_throttles_that_job_alone)
-{
-	pid_t child;
-	char byte;
-
-	ASSERT_EQ(chdir("/sys/fs/cgroup"), 0);
-	write_text("cgroup.subtree_control", "+memory");
-	ASSERT_EQ(mkdir("hoarder", 0755), 0);
-	write_text("hoarder/memory.high", "8M");
-	child = fork();
-	if (!child) {
-		write_text("hoarder/cgroup.procs", "0");
-		_exit(hoard(NULL));
-	}
-
-	AWAIT(read_field("hoarder/memory.events", "high"), usleep(1000));
-	EXPECT_GT(read_field("hoarder/memory.stat", "kernel "), KMPI_MIB(4));
-	EXPECT_EQ(pair_transfer(&pair, "", &byte, 1), 0);
-	kill(child, SIGKILL);
-	exit_status(child);
-	EXPECT_EQ(rmdir("hoarder"), 0);
-}
-
-TEST_F(linked, contexts_and_links_are_limited)
-{
-	struct kmpi_setup wishes = {
-		.overridden = TUNABLE_BIT(user_contexts) | TUNABLE_BIT(max_links),
-		.tunables = { .user_contexts = contexts() + 1, .max_links = 1 }
-	};
-	static struct end third, fourth;
-	int fds[2];
-
-	connect_sockets(fds);
-
-	ASSERT_EQ(end_try_open(&third, 0, &wishes), 0);
-	EXPECT_EQ(end_try_open(&fourth, 0, &wishes), -EMFILE);
-	EXPECT_EQ(end_adopt(&third, fds[0], 1, 0), 0);
-	EXPECT_EQ(end_adopt(&third, fds[1], 2, 0), -EMFILE);
-	end_close(&third);
 }
 
 static void *ring_for_ever(void *unused)

@@ -11,8 +11,23 @@
 #undef TEST_TIMEOUT_DEFAULT
 #define TEST_TIMEOUT_DEFAULT 3600
 
+#define SOME_USER 4242
+
 static struct pair pair;
 static struct end *const a = &pair.a, *const b = &pair.b;
+
+static inline int exit_status(pid_t child)
+{
+	int status;
+
+	CHECK_EQ(waitpid(child, &status, 0), child);
+	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+static inline u64 contexts(void)
+{
+	return read_number(SYSFS "stats/contexts");
+}
 
 FIXTURE(linked)
 {

@@ -112,8 +112,14 @@ void kmpi_host_free(struct kmpi_engine *engine, void *memory, size_t size)
 	free(allocation);
 }
 
-void kmpi_host_pause(void)
+void *kmpi_host_alloc_buckets(struct kmpi_engine *engine, size_t size)
 {
+	return kmpi_host_alloc(engine, size);
+}
+
+bool kmpi_host_pause(void)
+{
+	return true;
 }
 
 void kmpi_host_matched(struct kmpi_engine *engine, struct kmpi_work *work)
