@@ -120,6 +120,9 @@ void kmpi_receive_from_each(struct kmpi_schedule *schedule, const struct kmpi_pa
 			    const struct kmpi_blocks *blocks, int skipped);
 void kmpi_send_to_each(struct kmpi_schedule *schedule, const struct kmpi_party *party,
 		       const struct kmpi_blocks *blocks, int skipped);
+/* Unlike the rest, this leaves the wait to the caller. */
+void kmpi_start_sends(struct kmpi_schedule *schedule, const struct kmpi_party *party,
+		      const struct kmpi_blocks *blocks, int skipped);
 
 /* exchange.c */
 void kmpi_allgather(struct kmpi_schedule *schedule, struct kmpi_party *party,

@@ -35,7 +35,7 @@ static char *reserve_bulk(struct kmpi_schedule *schedule, struct kmpi_board *boa
 	}
 	board->head += size;
 	while (step < board->step - 1 &&
-	       board->head - board->heads[step % KMPI_BOARD_NOTICES] > board->bulk_bytes)
+	       board->head - board->heads[kmpi_board_index(board, step)] > board->bulk_bytes)
 		step++;
 	if (step > board->clear && !wait_until_clear(schedule, board, step))
 		return NULL;
@@ -49,8 +49,8 @@ char *kmpi_board_reserve_slowly(struct kmpi_schedule *schedule, struct kmpi_boar
 	if (schedule->error)
 		return NULL;
 	/* Waiting for half the notices keeps a rank that is ahead off the others' cache lines. */
-	if (board->step - board->clear > KMPI_BOARD_NOTICES &&
-	    !wait_until_clear(schedule, board, board->step - KMPI_BOARD_NOTICES / 2))
+	if (board->step - board->clear > board->depth &&
+	    !wait_until_clear(schedule, board, board->step - board->depth / 2))
 		return NULL;
 	return size <= KMPI_NOTICE_BYTES ? board->draft.bytes : reserve_bulk(schedule, board, size);
 }
@@ -80,7 +80,7 @@ void kmpi_board_post(struct kmpi_board *board, uint64_t size, bool has_more)
 	__atomic_store_n(&notice->step, board->step, __ATOMIC_RELEASE);
 	board->posted = board->step;
 	kmpi_board_wake_watchers(board);
-	kmpi_cpu_claim_line(kmpi_lane_notice(board->own, board->step + 1));
+	kmpi_cpu_claim_line(&board->own->notices[kmpi_board_index(board, board->step + 1)]);
 	if (size > KMPI_NOTICE_BYTES) {
 		claim_bulk_ahead(board, size);
 	} else if (board->is_in_step && !board->is_crowded) {

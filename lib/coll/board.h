@@ -24,8 +24,9 @@
 #include "lib/coll/algorithms.h"
 #include "lib/coll/processor.h"
 
-/* How far a rank can run ahead of the slowest. */
-#define KMPI_BOARD_NOTICES 64
+/* How far a rank can run ahead of the slowest. If they share processors, it does so in one turn. */
+#define KMPI_BOARD_DEPTH 64
+#define KMPI_BOARD_CROWDED_DEPTH 512
 #define KMPI_BOARD_LOOK_AHEAD 8
 #define KMPI_BOARD_MAX_RANKS 1024
 /* Processors fetch cache lines in pairs. */
@@ -46,7 +47,7 @@ struct kmpi_lane {
 	_Alignas(KMPI_BOARD_SPACING) uint64_t answered;
 	_Alignas(KMPI_BOARD_SPACING) int processor; /* a hint: where the rank last waited */
 	_Alignas(KMPI_BOARD_SPACING) uint64_t watchers[KMPI_BOARD_MAX_RANKS / 64];
-	struct kmpi_notice notices[KMPI_BOARD_NOTICES];
+	struct kmpi_notice notices[KMPI_BOARD_CROWDED_DEPTH];
 };
 
 struct kmpi_board {
@@ -59,11 +60,11 @@ struct kmpi_board {
 	uint64_t capacity; /* of one notice */
 	char *slots; /* `capacity` bytes for each rank */
 	uint64_t slot_bytes;
+	uint64_t depth; /* notices in use in each lane: a power of two */
 	uint64_t step;
 	uint64_t posted; /* the last step in which this rank did */
 	uint64_t clear; /* every rank has finished this step */
 	uint64_t head; /* counts the bytes of the own ring that were used or skipped */
-	uint64_t heads[KMPI_BOARD_NOTICES]; /* after each recent step */
 	bool slots_are_swapped;
 	bool is_crowded;
 	bool is_in_step; /* in the last step this rank both posted and heard from all */
@@ -71,6 +72,7 @@ struct kmpi_board {
 	uint64_t key;
 	/* The own notice takes shape here, or a reader that polls would pull it away half written. */
 	struct kmpi_notice draft;
+	uint64_t heads[KMPI_BOARD_CROWDED_DEPTH]; /* `head` after each recent step */
 };
 
 /* board_setup.c */
@@ -98,21 +100,21 @@ void kmpi_board_wake(const struct kmpi_board *board);
 char *kmpi_board_reserve_slowly(struct kmpi_schedule *schedule, struct kmpi_board *board,
 				uint64_t size);
 
-static inline struct kmpi_notice *kmpi_lane_notice(struct kmpi_lane *lane, uint64_t step)
+static inline uint64_t kmpi_board_index(const struct kmpi_board *board, uint64_t step)
 {
-	return &lane->notices[step % KMPI_BOARD_NOTICES];
+	return step & (board->depth - 1);
 }
 
 static inline struct kmpi_notice *kmpi_board_notice(const struct kmpi_board *board,
 						    struct kmpi_lane *lane)
 {
-	return kmpi_lane_notice(lane, board->step);
+	return &lane->notices[kmpi_board_index(board, board->step)];
 }
 
 static inline char *kmpi_board_reserve(struct kmpi_schedule *schedule, struct kmpi_board *board,
 				       uint64_t size)
 {
-	if (size > KMPI_NOTICE_BYTES || board->step - board->clear > KMPI_BOARD_NOTICES ||
+	if (size > KMPI_NOTICE_BYTES || board->step - board->clear > board->depth ||
 	    schedule->error)
 		return kmpi_board_reserve_slowly(schedule, board, size);
 	return board->draft.bytes;
@@ -138,7 +140,7 @@ static inline struct kmpi_notice *kmpi_board_await(struct kmpi_schedule *schedul
 			return NULL;
 	} else if (!board->is_in_step) {
 		/* A rank that does not wait for this one may be well ahead. */
-		__builtin_prefetch(kmpi_lane_notice(lane, board->step + KMPI_BOARD_LOOK_AHEAD));
+		__builtin_prefetch(&lane->notices[kmpi_board_index(board, board->step + KMPI_BOARD_LOOK_AHEAD)]);
 	}
 	return notice;
 }
@@ -168,7 +170,7 @@ static inline void kmpi_board_finish(struct kmpi_board *board, bool heard_from_a
 	if (heard_from_all)
 		board->clear = board->step - 1;
 	board->is_in_step = heard_from_all && board->posted == board->step;
-	board->heads[board->step % KMPI_BOARD_NOTICES] = board->head;
+	board->heads[kmpi_board_index(board, board->step)] = board->head;
 	__atomic_store_n(&board->own->finished, board->step++, __ATOMIC_RELEASE);
 	kmpi_board_wake_watchers(board);
 }
@@ -211,7 +213,7 @@ const char *kmpi_board_await_part(struct kmpi_schedule *schedule, struct kmpi_bo
 void kmpi_board_barrier(struct kmpi_schedule *schedule, struct kmpi_board *board);
 void kmpi_board_bcast(struct kmpi_schedule *schedule, struct kmpi_board *board,
 		      const struct kmpi_data *data, int root);
-/* These two leave the root's own block to the caller. */
+/* These two leave the root's own block to the caller, and a scatter the wait for its messages. */
 void kmpi_board_gather(struct kmpi_schedule *schedule, struct kmpi_board *board,
 		       const struct kmpi_coll *call);
 void kmpi_board_scatter(struct kmpi_schedule *schedule, struct kmpi_board *board,

@@ -178,9 +178,10 @@ void kmpi_board_scatter(struct kmpi_schedule *schedule, struct kmpi_board *board
 	} else if (hand_out_blocks(schedule, board, call).size) {
 		struct kmpi_blocks later = later_sends(schedule, board, call);
 
-		kmpi_send_to_each(schedule, party, &later, party->rank);
+		kmpi_start_sends(schedule, party, &later, party->rank);
 	}
-	finish_with_messages(schedule, board, false);
+	if (!schedule->error)
+		kmpi_board_finish(board, false);
 }
 
 /* The blocks that come later, cut to what is sent. Adds their senders' own entries to `rest`. */

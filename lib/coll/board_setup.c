@@ -120,6 +120,7 @@ static struct kmpi_board *set_up(struct kmpi_schedule *schedule, struct kmpi_par
 	terms.is_refused = !board || (party->rank == 0 && !create_segment(board, &terms.key));
 	if (agree(schedule, party, &terms) && board) {
 		board->is_crowded = terms.is_crowded;
+		board->depth = terms.is_crowded ? KMPI_BOARD_CROWDED_DEPTH : KMPI_BOARD_DEPTH;
 		terms.is_refused = party->rank != 0 && !attach(board, terms.key);
 		if (agree(schedule, party, &terms))
 			return board;

@@ -16,13 +16,19 @@ void kmpi_receive_from_each(struct kmpi_schedule *schedule, const struct kmpi_pa
 	kmpi_schedule_wait(schedule);
 }
 
-void kmpi_send_to_each(struct kmpi_schedule *schedule, const struct kmpi_party *party,
-		       const struct kmpi_blocks *blocks, int skipped)
+void kmpi_start_sends(struct kmpi_schedule *schedule, const struct kmpi_party *party,
+		      const struct kmpi_blocks *blocks, int skipped)
 {
 	for (int rank = 0; rank < party->size; rank++) {
 		if (rank != skipped)
 			kmpi_schedule_send(schedule, party, rank, kmpi_block(blocks, rank));
 	}
+}
+
+void kmpi_send_to_each(struct kmpi_schedule *schedule, const struct kmpi_party *party,
+		       const struct kmpi_blocks *blocks, int skipped)
+{
+	kmpi_start_sends(schedule, party, blocks, skipped);
 	kmpi_schedule_wait(schedule);
 }
 
@@ -133,10 +139,12 @@ void kmpi_scatter(struct kmpi_schedule *schedule, struct kmpi_party *party,
 	else if (suits_tree(party, call, block))
 		scatter_by_tree(schedule, party, call, block);
 	else if (is_root)
-		kmpi_send_to_each(schedule, party, &call->send, party->rank);
+		kmpi_start_sends(schedule, party, &call->send, party->rank);
 	else
-		kmpi_schedule_receive_now(schedule, party, call->root, call->receive.first);
+		kmpi_schedule_receive(schedule, party, call->root, call->receive.first);
+	/* The others fetch their blocks meanwhile. */
 	if (is_root && !call->in_place)
 		kmpi_schedule_copy(schedule, call->receive.first,
 				   kmpi_block(&call->send, party->rank));
+	kmpi_schedule_wait(schedule);
 }

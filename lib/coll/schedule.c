@@ -8,6 +8,9 @@
 
 /* Up to here a blocking send returns at once, and saves a request. */
 #define BLOCKING_SEND_BYTES (4 * KMPI_KIB)
+/* Of blocks from all ranks. Any more, and their copies no longer stay in a cache. */
+#define UNEXPECTED_BYTES (1024 * KMPI_KIB)
+#define SINGLE_COPY_BYTES (32 * KMPI_KIB)
 #define FIRST_STEPS 8
 
 void kmpi_schedule_fail(struct kmpi_schedule *schedule, int error)
@@ -47,6 +50,14 @@ struct kmpi_request *kmpi_schedule_reap(struct kmpi_schedule *schedule)
 	return schedule->pending;
 }
 
+/* A rank that has no processor yet would later find the block unexpected, and copy it twice more. */
+static unsigned int send_flags(const struct kmpi_team_state *team, uint64_t size)
+{
+	if (size <= SINGLE_COPY_BYTES || size * team->all.size < UNEXPECTED_BYTES)
+		return 0;
+	return team->all.is_local && kmpi_is_crowded(team->context) ? KMPI_SYNC : 0;
+}
+
 static void start_message(struct kmpi_schedule *schedule, const struct kmpi_step *step)
 {
 	const struct kmpi_data *data = &step->message.data;
@@ -59,7 +70,7 @@ static void start_message(struct kmpi_schedule *schedule, const struct kmpi_step
 	else if (schedule->may_wait && data->size <= BLOCKING_SEND_BYTES)
 		error = kmpi_send(comm, rank, schedule->tag, data, 0);
 	else
-		error = kmpi_isend(comm, rank, schedule->tag, data, 0, &request);
+		error = kmpi_isend(comm, rank, schedule->tag, data, send_flags(schedule->team, data->size), &request);
 	if (error) {
 		kmpi_schedule_fail(schedule, error);
 	} else if (request) {

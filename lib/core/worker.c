@@ -20,6 +20,8 @@
 #define FAST_TICK_NS (80 * NSEC_PER_USEC)
 #define BUSY_TICK_NS NSEC_PER_MSEC
 #define DOZING_TICK_NS (4 * NSEC_PER_MSEC)
+/* Where ranks share processors, so do their timers. */
+#define CROWDED_SLOWNESS 8
 #define SECOND_LOOK_NS (20 * NSEC_PER_USEC)
 #define TICKS_BEFORE_DOZING 32
 #define TICKS_BEFORE_PARKING 3
@@ -169,9 +171,10 @@ static u64 tick(struct kmpi_context *context, struct watch *watch)
 	struct kmpi_worker *worker = &context->worker;
 	u64 calls = kmpi_peek(&context->owner.calls);
 	bool is_urgent = kmpi_peek(&worker->urgent), is_inside = true;
+	u64 slowness = context->is_crowded ? CROWDED_SLOWNESS : 1;
 
 	kmpi_poke(&context->loop_is_due, true);
-	watch->tick_ns = min(2 * watch->tick_ns, BUSY_TICK_NS);
+	watch->tick_ns = min(2 * watch->tick_ns, slowness * BUSY_TICK_NS);
 	watch->calm_ticks = is_urgent ? 0 : watch->calm_ticks + 1;
 	if (calls != watch->calls) {
 		watch->absent_since_ns = kmpi_clock_ns();
@@ -192,7 +195,7 @@ static u64 tick(struct kmpi_context *context, struct watch *watch)
 		return watch->tick_ns;
 	/* An urge can miss this flag, and then waits for one slow tick. */
 	kmpi_poke(&worker->is_dozing, true);
-	return DOZING_TICK_NS;
+	return slowness * DOZING_TICK_NS;
 }
 
 static void watch_application(struct kmpi_context *context, struct watch *watch)

@@ -162,7 +162,8 @@ static void start_link(struct kmpi_shm_link *link)
 {
 	int error = link->slot == link->shm->slot ? 0 : watch_peer(link);
 
-	link->link->pull_limit = KMPI_SHM_PULL_LIMIT;
+	/* Taking turns on a processor, the two ends cannot overlap their copies. */
+	link->link->pull_limit = KMPI_SHM_PULL_LIMIT / (link->shm->context->is_crowded ? 2 : 1);
 	kmpi_shm_note_turns(link, true);
 	link->shm->links[link->slot] = link;
 	kmpi_route_linked(link->shm->context, link->link->peer->rank);
