@@ -256,6 +256,8 @@ void kmpi_segment_detach(void *memory, size_t size);
 void kmpi_segment_destroy(struct kmpi_context *context, uint64_t key, size_t size);
 /* Call after a store that a local peer may be waiting for. One load, unless the peer sleeps. */
 void kmpi_peer_wake(struct kmpi_context *context, int peer);
+/* A hint that a local peer spins in a wait, and so would answer sooner than a system call returns. */
+bool kmpi_peer_is_polling(const struct kmpi_context *context, int peer);
 /* Copy to or from a local peer's own memory. -EPERM where the system forbids that. */
 int kmpi_peer_read(struct kmpi_context *context, int peer, void *to, uint64_t from, size_t size);
 int kmpi_peer_write(struct kmpi_context *context, int peer, uint64_t to, const void *from,

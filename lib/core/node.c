@@ -10,6 +10,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+/* Part of the node's name. Change it with any shared structure, and other builds use the network. */
+#define LAYOUT "node 2"
 #define SEGMENT_ALIGNMENT KMPI_KIB(64)
 #define LARGEST_SEGMENT (1ULL << 46)
 /* The first rank may have bound the door, and not yet be listening. */
@@ -146,8 +148,8 @@ int kmpi_node_join(struct kmpi_context *context)
 		return -ENOMEM;
 	*node = (struct kmpi_node_memory){ .context = context, .fd = -1, .door.fd = -1 };
 	context->node = node;
-	crypto_generichash(digest, sizeof(digest), (const u8 *)"node", 4, context->secret,
-			   sizeof(context->secret));
+	crypto_generichash(digest, sizeof(digest), (const u8 *)LAYOUT, strlen(LAYOUT),
+			   context->secret, sizeof(context->secret));
 	sodium_bin2hex(node->name, sizeof(node->name), digest, KMPI_NODE_NAME_BYTES);
 	error = find_memory(node);
 	if (error)

@@ -15,6 +15,7 @@
 #include "lib/core/owner.h"
 #include "lib/core/progress.h"
 #include "lib/core/worker.h"
+#include "lib/link/shm.h"
 
 #define POLLS_PER_CLOCK 64
 /* After this long, the rank that is waited for may need this very processor. */
@@ -183,6 +184,7 @@ static void idle(struct kmpi_context *context, struct kmpi_waiter *waiter,
 	if (!waiter->since_ns) {
 		waiter->since_ns = now;
 		kmpi_list_append(&context->waiting.stalled, &waiter->stalled);
+		kmpi_shm_set_waiting(context->shm, true);
 	}
 	patience->is_drowsy |= now - patience->since_ns >= context->waiting.spin_ns;
 	if (patience->is_drowsy) {
@@ -228,8 +230,10 @@ wait_until(struct kmpi_context *context, int peer, bool (*holds)(void *argument)
 			idle(context, &waiter, &patience);
 	}
 	context->waiting.spinning--;
-	if (waiter.since_ns)
+	if (waiter.since_ns) {
 		kmpi_list_remove(&waiter.stalled);
+		kmpi_shm_set_waiting(context->shm, !kmpi_list_is_empty(&context->waiting.stalled));
+	}
 }
 
 void kmpi_wait_for_peer(struct kmpi_context *context, int peer, bool (*holds)(void *argument),

@@ -77,6 +77,19 @@ bool kmpi_shm_is_asleep(const struct kmpi_shm *shm)
 	return kmpi_peek(&shm->mailbox->sleep);
 }
 
+void kmpi_shm_set_waiting(struct kmpi_shm *shm, bool is_waiting)
+{
+	kmpi_poke(&shm->mailbox->is_waiting, is_waiting);
+}
+
+bool kmpi_peer_is_polling(const struct kmpi_context *context, int peer)
+{
+	const struct kmpi_mailbox *mailbox = mailbox_of(context->shm, context->routes[peer].slot);
+
+	return !context->is_crowded && kmpi_peek(&mailbox->is_waiting) &&
+	       !kmpi_peek(&mailbox->sleep);
+}
+
 void kmpi_shm_ring_doorbell(struct kmpi_shm_link *link)
 {
 	u32 slot = link->shm->slot;

@@ -26,5 +26,7 @@ void kmpi_shm_sweep(struct kmpi_shm *shm);
 /* Poll once more after announcing a sleep. A peer that wakes this rank sets it back to awake. */
 void kmpi_shm_set_sleep(struct kmpi_shm *shm, enum kmpi_sleep level);
 bool kmpi_shm_is_asleep(const struct kmpi_shm *shm);
+/* For kmpi_peer_is_polling(). */
+void kmpi_shm_set_waiting(struct kmpi_shm *shm, bool is_waiting);
 
 #endif

@@ -91,6 +91,7 @@ struct kmpi_channel {
 
 struct kmpi_mailbox {
 	u32 sleep KMPI_LINE;
+	u32 is_waiting KMPI_LINE; /* a hint */
 	u64 rung KMPI_LINE; /* a bit for each word of the doorbell */
 	u64 doorbell[KMPI_MAX_LOCAL_RANKS / 64] KMPI_LINE;
 };

@@ -165,7 +165,7 @@ static void run(void)
 	int count = 1 + (int)(random() % longest), root = (int)(random() % size);
 	/* Ranks that all wait for each other gain nothing from a long run. */
 	int is_one_way = collectives[kind] == bcast || collectives[kind] == scan;
-	long repeats = 1 + random() % (is_one_way ? 150 : 3);
+	long repeats = 1 + random() % (!is_one_way ? 3 : count < 100 ? 1200 : 150);
 
 	for (; repeats; repeats--, round_number++)
 		collectives[kind](count, root);

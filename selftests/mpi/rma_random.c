@@ -4,7 +4,7 @@
  * model. Each origin has areas of its own in the next rank's window, and uses each once an epoch.
  * The arguments are the number of epochs of each kind, and the seed.
  *
- * test: ranks=3,1 on=shm,tcp,mpich args=12
+ * test: ranks=3,2,1 on=shm,tcp,mpich args=12
  * test: ranks=2 on=6.12 args=1
  */
 #include "selftests/mpi/support/windows.h"

@@ -3,7 +3,7 @@
  * Ranks and threads that use one part of a window at once, and a target that stays out of MPI.
  * The argument is the number of rounds.
  *
- * test: ranks=4 on=shm,tcp args=50
+ * test: ranks=4,2 on=shm,tcp args=50
  * test: ranks=3 on=guest args=2
  */
 #include <pthread.h>

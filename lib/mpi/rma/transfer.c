@@ -232,5 +232,9 @@ int kmpi_rma_transfer(const struct kmpi_rma_access *access)
 		return start_atomic(access);
 	if (is_better_batched(access))
 		return -EAGAIN;
-	return target->control ? move_by_kernel(access) : move_by_engine(access);
+	if (!target->control)
+		return move_by_engine(access);
+	if (!kmpi_peer_is_polling(kmpi_mpi_context, target->peer))
+		return move_by_kernel(access);
+	return access->remote.data.size > SMALL_BYTES ? move_by_engine(access) : -EAGAIN;
 }

@@ -138,7 +138,8 @@ static int create_segment(struct creation *creation)
 static int open_to_origins(struct creation *creation)
 {
 	struct kmpi_mpi_win *win = creation->win;
-	bool spans_nodes = win->local_count < win->target_count;
+	bool is_mapped_by_all = win->local_count == win->target_count &&
+				(is_allocated(win) || win->target_count == 1);
 	int error = 0;
 
 	win->segment.memory = kmpi_segment_attach(
@@ -151,11 +152,11 @@ static int open_to_origins(struct creation *creation)
 	if (is_allocated(win))
 		win->base = kmpi_rma_pointer(win->own->base);
 	win->own->base = (uintptr_t)win->base;
-	if (spans_nodes && win->size) {
+	if (!is_mapped_by_all && win->size) {
 		error = kmpi_window_expose(kmpi_mpi_context, win->base, win->size, &win->own->key);
 		win->is_exposed = !error;
 	}
-	if (!error && (spans_nodes || (!is_allocated(win) && win->target_count > 1)))
+	if (!error && !is_mapped_by_all)
 		error = kmpi_rma_server_start(win);
 	creation->own.base = win->own->base;
 	creation->own.key = win->own->key;
