@@ -108,6 +108,8 @@ static inline u32 *kmpi_comm_tally(struct kmpi_engine *engine, u32 comm)
 
 /* message.c */
 
+/* For a message that has no payload yet. */
+bool kmpi_message_make_room(struct kmpi_engine *engine, struct kmpi_message *message, u32 size);
 int kmpi_message_create(struct kmpi_peer *peer, const struct kmpi_header *header,
 			struct kmpi_message **message);
 /* Makes it unfindable, whether it is unexpected or was set aside. */

@@ -7,16 +7,22 @@ static struct kmpi_key offer_key(const struct kmpi_peer *peer, __le32 handle)
 	return kmpi_handle_key(KMPI_HANDLE_OFFER, peer->rank, le32_to_cpu(handle));
 }
 
+bool kmpi_message_make_room(struct kmpi_engine *engine, struct kmpi_message *message, u32 size)
+{
+	u8 *room = size > sizeof(message->small) ? kmpi_host_alloc(engine, size) : message->small;
+
+	if (!room)
+		return false;
+	message->payload = room;
+	message->size = size;
+	return true;
+}
+
 static struct kmpi_message *allocate(struct kmpi_engine *engine, u32 size)
 {
 	struct kmpi_message *message = kmpi_pool_get(engine, &engine->messages);
 
-	if (!message)
-		return NULL;
-	message->size = size;
-	message->payload =
-		size > sizeof(message->small) ? kmpi_host_alloc(engine, size) : message->small;
-	if (message->payload)
+	if (!message || kmpi_message_make_room(engine, message, size))
 		return message;
 	kmpi_pool_put(&engine->messages, message);
 	return NULL;

@@ -7,20 +7,6 @@
 
 #define READAHEAD_BYTES KMPI_MIB(2)
 
-/* A peer can claim to have sent bytes that it has not, so the room must hold nobody else's. */
-static bool make_room(struct kmpi_engine *engine, struct kmpi_message *message)
-{
-	u8 *payload = message->length > sizeof(message->small) ?
-			      kmpi_host_alloc(engine, message->length) :
-			      message->small;
-
-	if (!payload)
-		return false;
-	message->payload = memset(payload, 0, message->length);
-	message->size = message->length;
-	return true;
-}
-
 /* From here on it is like an eager message whose payload is still coming. */
 static bool fetch(struct kmpi_peer *peer, struct kmpi_message *message)
 {
@@ -29,10 +15,12 @@ static bool fetch(struct kmpi_peer *peer, struct kmpi_message *message)
 
 	if (!work)
 		return false;
-	if (!make_room(engine, message)) {
+	if (!kmpi_message_make_room(engine, message, message->length)) {
 		kmpi_pool_put(&engine->works, work);
 		return false;
 	}
+	/* A peer can claim to have sent bytes that it has not, so the room holds nobody else's. */
+	memset(message->payload, 0, message->size);
 	kmpi_list_remove(&message->starved);
 	kmpi_table_remove(&engine->handles, &message->named);
 	message->is_offer = false;
