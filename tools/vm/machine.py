@@ -17,7 +17,9 @@ BOOT_ARGUMENTS = (
     "watchdog_thresh=60 rcupdate.rcu_cpu_stall_timeout=120 "
     # QEMU 7 can keep running code that another processor has patched, as a kernel does all
     # through its boot. So guest/node starts the other processors last.
-    "maxcpus=1 noreplace-smp"
+    "maxcpus=1 noreplace-smp "
+    # After cmpxchg16b, QEMU 7.2 can leave an operand in the flags; an interrupt then double-faults.
+    "clearcpuid=cx16"
 )
 CHECK_ARGUMENTS = "slub_debug=FZPU page_poison=1"
 KERNEL_WARNING = re.compile(
