@@ -9,7 +9,7 @@
 . selftests/network/nodes.sh
 
 STATS=/sys/class/misc/kmpi/stats
-FAULTS=(down mute silence remove remove_far)
+FAULTS=(down mute silence reset remove remove_far)
 count=${1:-0}
 seed=${2:-1}
 export KMPI_TRANSPORTS=${3:-rdma,tcp}
@@ -79,8 +79,10 @@ lose_all_rdma() {
 random_fault() {
 	local rail=$((RANDOM % 2)) kind=${FAULTS[RANDOM % ${#FAULTS[@]}]} tenths=$((RANDOM % 14))
 
-	"fault_$kind" "$rail"
+	start_fault "$kind" "$rail" "$tenths"
 	sleep "$((tenths / 10)).$((tenths % 10))"
+	# Soft-RoCE never connects again once it has lacked a route for a farewell: see docs/rdma.md.
+	[ "$kind" != down ] || fault_remove "$rail"
 	mend
 	await_growth 100 rdma_packets "$rail"
 }
@@ -99,6 +101,7 @@ for ((i = 0; i < count; i++)); do
 done
 touch "$work/stop"
 await_job || fail "the checked traffic failed"
+show_long_stalls
 grep -E '^(messages|longest_stall_ms|failovers|frames_replayed|bytes_[a-z_]+) ' "$log"
 (($(figure bytes_rdma_direct) > 0)) || fail "no fragment was written in place"
 (($(figure protocol_errors) == 0)) || fail "a frame or packet was malformed"

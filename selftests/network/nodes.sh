@@ -148,6 +148,17 @@ fault_reset() {
 	ss --kill --tcp state established "$ports and ( src 10.0.$1.1 or src [fd00:$1::1] )" >/dev/null
 }
 
+# start_fault KIND RAIL TENTHS
+start_fault() {
+	echo "$EPOCHREALTIME $1 on eth$2 for $3 tenths" >>"$work/faults"
+	"fault_$1" "$2"
+}
+
+# Each with the faults that came just before it.
+show_long_stalls() {
+	grep -sh -e begins -e tenths "$log" "$work/faults" | sort -n | grep -B 2 begins || true
+}
+
 mend_rails() {
 	nft flush table inet kmpi
 	printf 'link set eth%s up\n' "${RAILS[@]}" | ip -batch -

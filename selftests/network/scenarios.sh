@@ -136,14 +136,13 @@ scenario_faults() {
 		kind=${FAULTS[i < 3 ? i : RANDOM % 3]}
 		tenths=$((i < 3 ? 12 : RANDOM % 14))
 		await_use_of "$rail"
-		echo "$EPOCHREALTIME $kind on eth$rail for $tenths tenths" >>"$work/faults"
-		"fault_$kind" "$rail"
+		start_fault "$kind" "$rail" "$tenths"
 		[ "$kind" = reset ] || sleep "$((tenths / 10)).$((tenths % 10))"
 		mend_rails
 		await_use_of "$rail"
 	done
 	stop_traffic
-	grep -h -e begins -e tenths "$log" "$work/faults" | sort -n | grep -B 2 begins || true
+	show_long_stalls
 	(($(figure failovers) >= 2)) || fail "the faults did not reach the links"
 	target "longest stall in ms over $count faults:" "$(figure longest_stall_ms)" -lt 1000
 }
