@@ -62,17 +62,13 @@ add_devices() {
 	done
 }
 
-mend() {
-	mend_rails
-	add_devices
-}
-
 # lose_all_rdma FAULT
 lose_all_rdma() {
 	"fault_$1" 0
 	"fault_$1" 1
 	await_growth 500000 tcp_bytes
-	mend
+	mend_rails
+	add_devices
 	await_growth 1000000 rdma_bytes
 }
 
@@ -81,9 +77,10 @@ random_fault() {
 
 	start_fault "$kind" "$rail" "$tenths"
 	sleep "$((tenths / 10)).$((tenths % 10))"
+	mend_rails
 	# Soft-RoCE never connects again once it has lacked a route for a farewell: see docs/rdma.md.
 	[ "$kind" != down ] || fault_remove "$rail"
-	mend
+	add_devices
 	await_growth 100 rdma_packets "$rail"
 }
 
