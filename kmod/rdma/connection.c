@@ -264,6 +264,7 @@ void kmpi_rdma_disconnect(struct kmpi_rdma *rdma)
 {
 	mutex_lock(&rdma->lock);
 	destroy_id(&rdma->listener);
+	kmpi_rdma_remains_keep(rdma);
 	kmpi_rdma_queues_destroy(rdma);
 	destroy_id(&rdma->id);
 	mutex_unlock(&rdma->lock);

@@ -75,12 +75,20 @@ static const struct kmpi_provider provider = {
 
 static int __init kmpi_rdma_load(void)
 {
-	return kmpi_provider_register(&provider);
+	int error = kmpi_rdma_remains_init();
+
+	if (error)
+		return error;
+	error = kmpi_provider_register(&provider);
+	if (error)
+		kmpi_rdma_remains_exit();
+	return error;
 }
 
 static void __exit kmpi_rdma_unload(void)
 {
 	kmpi_provider_unregister(&provider);
+	kmpi_rdma_remains_exit();
 }
 
 module_init(kmpi_rdma_load);

@@ -7,13 +7,17 @@
 #define OTHER_REQUESTS (3 * KMPI_RDMA_LINK_REGIONS + 1)
 #define POLL_BATCH 8
 
+/* Queues that outlive their link have no `rdma`. */
 static void handle_completion_event(struct ib_cq *cq, void *rdma)
 {
-	kmpi_source_signal(&((struct kmpi_rdma *)rdma)->source);
+	if (rdma)
+		kmpi_source_signal(&((struct kmpi_rdma *)rdma)->source);
 }
 
 static void handle_queue_event(struct ib_event *event, void *rdma)
 {
+	if (!rdma)
+		return;
 	if (event->event == IB_EVENT_CQ_ERR || event->event == IB_EVENT_QP_FATAL ||
 	    event->event == IB_EVENT_QP_REQ_ERR || event->event == IB_EVENT_QP_ACCESS_ERR)
 		kmpi_rdma_note_error(rdma, -EIO);

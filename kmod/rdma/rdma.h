@@ -195,6 +195,13 @@ void kmpi_rdma_arm(struct kmpi_rdma *rdma);
 /* Sends what the peer's device acks, whatever its rank is doing. */
 void kmpi_rdma_probe(struct kmpi_rdma *rdma);
 
+/* remains.c */
+
+/* With the lock. Takes the id and the queues, stopped, if they must not be destroyed yet. */
+void kmpi_rdma_remains_keep(struct kmpi_rdma *rdma);
+int kmpi_rdma_remains_init(void);
+void kmpi_rdma_remains_exit(void);
+
 /* packet.c */
 
 /* Returns NULL while the link has all that it may, or memory is short. */

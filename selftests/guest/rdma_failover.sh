@@ -62,13 +62,17 @@ add_devices() {
 	done
 }
 
+mend() {
+	mend_rails
+	add_devices
+}
+
 # lose_all_rdma FAULT
 lose_all_rdma() {
 	"fault_$1" 0
 	"fault_$1" 1
 	await_growth 500000 tcp_bytes
-	mend_rails
-	add_devices
+	mend
 	await_growth 1000000 rdma_bytes
 }
 
@@ -77,10 +81,7 @@ random_fault() {
 
 	start_fault "$kind" "$rail" "$tenths"
 	sleep "$((tenths / 10)).$((tenths % 10))"
-	mend_rails
-	# Soft-RoCE never connects again once it has lacked a route for a farewell: see docs/rdma.md.
-	[ "$kind" != down ] || fault_remove "$rail"
-	add_devices
+	mend
 	await_growth 100 rdma_packets "$rail"
 }
 
@@ -92,6 +93,11 @@ if [[ $KMPI_TRANSPORTS == *tcp* ]]; then
 	lose_all_rdma mute
 	lose_all_rdma remove
 fi
+await_growth 100 rdma_packets 1
+fault_down 1
+await_growth 2000000 rdma_bytes
+mend
+await_growth 100 rdma_packets 1
 RANDOM=$seed
 for ((i = 0; i < count; i++)); do
 	random_fault
