@@ -2,10 +2,9 @@
 /*
  * The queues of Soft-RoCE links that ended while their interface was set down.
  *
- * Destroying them then would do harm twice. The connection manager's farewell finds no route, after
- * which the device never connects again. And an interface may keep the packets that it was sending:
- * the driver waits 50 s for them, and then frees the queue pair that they still point to. So the
- * queues are only stopped, and go once the interface is up.
+ * Such an interface may keep the packets that it was sending. To destroy a queue pair the driver
+ * waits 50 s for them, unkillably, and then frees what they still point to. So the queues are only
+ * stopped, and go once the interface is up and has a route for the connection manager's farewell.
  */
 #include <linux/module.h>
 #include <linux/netdevice.h>
@@ -14,6 +13,8 @@
 #include "kmod/rdma/rdma.h"
 
 #define LOOK_MS 100
+/* An interface runs for up to a second before it has its routes. */
+#define LOOKS_WHILE_UP 20
 /* Nobody is charged for them. */
 #define MAX_REMAINS 1024
 
@@ -22,7 +23,8 @@ struct remains {
 	struct rdma_cm_id *id;
 	struct ib_pd *pd;
 	struct ib_cq *cq;
-	bool was_up, is_removed;
+	u32 looks_while_up;
+	bool is_removed;
 };
 
 static struct workqueue_struct *workqueue;
@@ -52,19 +54,17 @@ static void destroy(struct remains *remains)
 	module_put(THIS_MODULE);
 }
 
-/* An interface runs a moment before it has its routes, so it takes two looks. */
 static void look(struct work_struct *work)
 {
 	struct remains *remains = container_of(work, struct remains, look.work);
-	bool is_up = !is_set_down(remains->id);
 
+	remains->looks_while_up = is_set_down(remains->id) ? 0 : remains->looks_while_up + 1;
 	if (READ_ONCE(remains->is_removed)) {
 		kmpi_leave_removed_device(remains->id);
 		destroy(remains);
-	} else if (is_up && remains->was_up) {
+	} else if (remains->looks_while_up == LOOKS_WHILE_UP) {
 		destroy(remains);
 	} else {
-		remains->was_up = is_up;
 		queue_delayed_work(workqueue, &remains->look, msecs_to_jiffies(LOOK_MS));
 	}
 }
@@ -102,13 +102,19 @@ static bool stop(struct kmpi_rdma *rdma)
 	return true;
 }
 
+/* The driver can fail a queue pair just before the interface goes down, and does not say why. */
+static bool may_be_down(const struct kmpi_rdma *rdma)
+{
+	return is_set_down(rdma->id) || READ_ONCE(rdma->error) == -EIO;
+}
+
 void kmpi_rdma_remains_keep(struct kmpi_rdma *rdma)
 {
 	struct remains *remains;
 
 	lockdep_assert_held(&rdma->lock);
 	if (!rdma->qp || rdma->qp->device->ops.driver_id != RDMA_DRIVER_RXE ||
-	    !is_set_down(rdma->id) || !atomic_add_unless(&count, 1, MAX_REMAINS))
+	    !may_be_down(rdma) || !atomic_add_unless(&count, 1, MAX_REMAINS))
 		return;
 	remains = kzalloc(sizeof(*remains), GFP_KERNEL);
 	if (!remains || !stop(rdma)) {

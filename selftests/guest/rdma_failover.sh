@@ -67,6 +67,13 @@ mend() {
 	add_devices
 }
 
+# Soft-RoCE may never connect again once its interface was down: see docs/rdma.md.
+renew_device() {
+	mend_rails
+	fault_remove "$1"
+	add_devices
+}
+
 # lose_all_rdma FAULT
 lose_all_rdma() {
 	"fault_$1" 0
@@ -81,6 +88,7 @@ random_fault() {
 
 	start_fault "$kind" "$rail" "$tenths"
 	sleep "$((tenths / 10)).$((tenths % 10))"
+	[ "$kind" != down ] || renew_device "$rail"
 	mend
 	await_growth 100 rdma_packets "$rail"
 }
@@ -96,7 +104,7 @@ fi
 await_growth 100 rdma_packets 1
 fault_down 1
 await_growth 2000000 rdma_bytes
-mend
+renew_device 1
 await_growth 100 rdma_packets 1
 RANDOM=$seed
 for ((i = 0; i < count; i++)); do
