@@ -9,15 +9,14 @@
 #include <linux/cpu.h>
 #include <linux/delay.h>
 #include <linux/interrupt.h>
-#include <linux/version.h>
 #include <rdma/rdma_cm.h>
 
 #define KMPI_SOFT_ROCE_FAREWELL_MS 200
 
+/* No header shows the fix, but sendpage went one release after it. */
 static inline bool kmpi_frees_busy_queues(const struct ib_device *device)
 {
-	return LINUX_VERSION_CODE < KERNEL_VERSION(6, 4, 0) &&
-	       device->ops.driver_id == RDMA_DRIVER_RXE;
+	return __is_defined(KMPI_HAVE_SENDPAGE) && device->ops.driver_id == RDMA_DRIVER_RXE;
 }
 
 static inline void kmpi_do_nothing(struct tasklet_struct *tasklet)

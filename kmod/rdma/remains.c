@@ -94,7 +94,9 @@ static void take_over(struct remains *remains, struct kmpi_rdma *rdma)
 /* Once it is reset, a queue pair touches no memory and completes nothing. */
 static bool stop(struct kmpi_rdma *rdma)
 {
-	if (ib_modify_qp(rdma->qp, &(struct ib_qp_attr){ .qp_state = IB_QPS_RESET }, IB_QP_STATE))
+	struct ib_qp_attr reset = { .qp_state = IB_QPS_RESET };
+
+	if (ib_modify_qp(rdma->qp, &reset, IB_QP_STATE))
 		return false;
 	kmpi_await_completion_events(rdma->qp->device);
 	kmpi_rdma_regions_unmap(rdma);
@@ -113,8 +115,8 @@ void kmpi_rdma_remains_keep(struct kmpi_rdma *rdma)
 	struct remains *remains;
 
 	lockdep_assert_held(&rdma->lock);
-	if (!rdma->qp || rdma->qp->device->ops.driver_id != RDMA_DRIVER_RXE ||
-	    !may_be_down(rdma) || !atomic_add_unless(&count, 1, MAX_REMAINS))
+	if (!rdma->qp || rdma->qp->device->ops.driver_id != RDMA_DRIVER_RXE || !may_be_down(rdma) ||
+	    !atomic_add_unless(&count, 1, MAX_REMAINS))
 		return;
 	remains = kzalloc(sizeof(*remains), GFP_KERNEL);
 	if (!remains || !stop(rdma)) {

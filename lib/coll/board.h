@@ -140,7 +140,8 @@ static inline struct kmpi_notice *kmpi_board_await(struct kmpi_schedule *schedul
 			return NULL;
 	} else if (!board->is_in_step) {
 		/* A rank that does not wait for this one may be well ahead. */
-		__builtin_prefetch(&lane->notices[kmpi_board_index(board, board->step + KMPI_BOARD_LOOK_AHEAD)]);
+		__builtin_prefetch(&lane->notices[kmpi_board_index(
+			board, board->step + KMPI_BOARD_LOOK_AHEAD)]);
 	}
 	return notice;
 }

@@ -70,7 +70,8 @@ static void start_message(struct kmpi_schedule *schedule, const struct kmpi_step
 	else if (schedule->may_wait && data->size <= BLOCKING_SEND_BYTES)
 		error = kmpi_send(comm, rank, schedule->tag, data, 0);
 	else
-		error = kmpi_isend(comm, rank, schedule->tag, data, send_flags(schedule->team, data->size), &request);
+		error = kmpi_isend(comm, rank, schedule->tag, data,
+				   send_flags(schedule->team, data->size), &request);
 	if (error) {
 		kmpi_schedule_fail(schedule, error);
 	} else if (request) {
