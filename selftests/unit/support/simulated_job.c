@@ -159,6 +159,11 @@ int kmpi_peer_node(struct kmpi_context *context, int peer)
 	return comms[peer].context.node;
 }
 
+bool kmpi_is_crowded(const struct kmpi_context *context)
+{
+	return false;
+}
+
 bool kmpi_peer_is_local(const struct kmpi_context *context, int peer)
 {
 	return comms[peer].context.node == context->node;
