@@ -265,16 +265,8 @@ static void stall_and_close(int report)
 TEST_F(linked, stalled_copy_holds_up_no_close_no_other_job_and_no_kill)
 {
 	u64 before = contexts();
-	int report[2];
-	pid_t child;
+	pid_t child = start_child(stall_and_close);
 	char byte;
-
-	ASSERT_EQ(pipe(report), 0);
-	child = fork();
-	if (!child)
-		stall_and_close(report[1]);
-	close(report[1]);
-	ASSERT_EQ(read(report[0], &byte, 1), 1);
 
 	EXPECT_EQ(contexts(), before + 2);
 	EXPECT_EQ(pair_transfer(&pair, "", &byte, 1), 0);

@@ -62,16 +62,8 @@ static void put_for_hours(int report)
 
 TEST_F(linked, kill_ends_a_doorbell_with_hours_of_work)
 {
-	int report[2];
-	pid_t child;
-	char byte;
+	pid_t child = start_child(put_for_hours);
 
-	ASSERT_EQ(pipe(report), 0);
-	child = fork();
-	if (!child)
-		put_for_hours(report[1]);
-	close(report[1]);
-	ASSERT_EQ(read(report[0], &byte, 1), 1);
 	AWAIT(processor_seconds(child) > 2, usleep(1000));
 
 	kill(child, SIGKILL);

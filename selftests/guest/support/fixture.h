@@ -24,6 +24,23 @@ static inline int exit_status(pid_t child)
 	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
+/* Runs a child until it writes a byte to the descriptor that it is given. */
+static inline pid_t start_child(void (*run)(int report))
+{
+	int report[2];
+	pid_t child;
+	char byte;
+
+	CHECK_OK(pipe(report));
+	child = fork();
+	if (!child)
+		run(report[1]);
+	close(report[1]);
+	CHECK_EQ(read(report[0], &byte, 1), 1);
+	close(report[0]);
+	return child;
+}
+
 static inline u64 contexts(void)
 {
 	return read_number(SYSFS "stats/contexts");
