@@ -155,10 +155,11 @@ TEST_F(linked, matching_stays_quick_at_the_memory_limit)
 
 	if (!child) {
 		become_user(SOME_USER);
-		_exit(count_search_steps_at_the_limit());
+		CHECK(count_search_steps_at_the_limit() < 15);
+		_exit(0);
 	}
 
-	EXPECT_LT(exit_status(child), 15);
+	EXPECT_EQ(exit_status(child), 0);
 }
 
 TEST_F(linked, memory_is_charged_to_the_cgroup_which_throttles_that_job_alone)
