@@ -29,6 +29,8 @@
 #define KMPI_BOARD_CROWDED_DEPTH 512
 #define KMPI_BOARD_LOOK_AHEAD 8
 #define KMPI_BOARD_MAX_RANKS 1024
+/* With a processor each, readers copy one piece out while the next one is copied in. */
+#define KMPI_BOARD_PIECE_BYTES (32 * KMPI_KIB)
 /* Processors fetch cache lines in pairs. */
 #define KMPI_BOARD_SPACING (2 * KMPI_CACHE_LINE)
 #define KMPI_NOTICE_HEAD_BYTES 16
@@ -129,6 +131,13 @@ static inline void kmpi_board_wake_watchers(const struct kmpi_board *board)
 /* Reading a notice after posting it is slow: by then its cache lines may be at a reader. */
 void kmpi_board_post(struct kmpi_board *board, uint64_t size, bool has_more);
 
+static inline void kmpi_board_post_bytes(struct kmpi_board *board, char *room,
+					 struct kmpi_vector vector, bool has_more)
+{
+	kmpi_overwrite_lines(room, vector.in, vector.size);
+	kmpi_board_post(board, vector.size, has_more);
+}
+
 static inline struct kmpi_notice *kmpi_board_await(struct kmpi_schedule *schedule,
 						   struct kmpi_board *board, int rank)
 {
@@ -209,7 +218,7 @@ bool kmpi_board_post_parts(struct kmpi_schedule *schedule, struct kmpi_board *bo
 const char *kmpi_board_await_part(struct kmpi_schedule *schedule, struct kmpi_board *board,
 				  int rank, uint64_t *size);
 
-/* board_copy.c, board_blocks.c and board_reduce.c. Those that can return false leave the call to messages. */
+/* The collectives. Those that can return false leave the call to messages. */
 
 void kmpi_board_barrier(struct kmpi_schedule *schedule, struct kmpi_board *board);
 void kmpi_board_bcast(struct kmpi_schedule *schedule, struct kmpi_board *board,

@@ -2,9 +2,6 @@
 /* The collectives on a board that move data, in as many steps as it takes. */
 #include "lib/coll/board.h"
 
-/* With a processor each, readers copy one piece out while the next one is copied in. */
-#define PIPELINE_BYTES (32 * KMPI_KIB)
-
 void kmpi_board_barrier(struct kmpi_schedule *schedule, struct kmpi_board *board)
 {
 	if (!kmpi_board_reserve(schedule, board, 0))
@@ -20,7 +17,7 @@ void kmpi_board_barrier(struct kmpi_schedule *schedule, struct kmpi_board *board
 void kmpi_board_bcast(struct kmpi_schedule *schedule, struct kmpi_board *board,
 		      const struct kmpi_data *data, int root)
 {
-	uint64_t piece = board->is_crowded ? board->capacity / 2 : PIPELINE_BYTES;
+	uint64_t piece = board->is_crowded ? board->capacity / 2 : KMPI_BOARD_PIECE_BYTES;
 	bool has_more = true;
 
 	for (uint64_t offset = 0; has_more; offset += piece) {

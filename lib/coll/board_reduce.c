@@ -11,7 +11,6 @@
 #define PAIR_BYTES (32 * KMPI_KIB)
 /* Partial results of this size stay in the first-level cache. */
 #define BATCH_BYTES (4 * KMPI_KIB)
-#define PIPELINE_BYTES (32 * KMPI_KIB)
 
 static inline void reduce_operands(struct kmpi_schedule *schedule, const char **operands, int count,
 				   struct kmpi_vector own)
@@ -85,13 +84,6 @@ void kmpi_board_reduce_parts(struct kmpi_schedule *schedule, struct kmpi_board *
 	kmpi_board_finish(board, true);
 }
 
-static void post_bytes(struct kmpi_board *board, char *room, struct kmpi_vector vector,
-		       bool has_more)
-{
-	kmpi_overwrite_lines(room, vector.in, vector.size);
-	kmpi_board_post(board, vector.size, has_more);
-}
-
 /* Each rank that wants the result works all of it out. */
 static void reduce_whole(struct kmpi_schedule *schedule, struct kmpi_board *board,
 			 struct kmpi_vector vector, int root)
@@ -103,7 +95,7 @@ static void reduce_whole(struct kmpi_schedule *schedule, struct kmpi_board *boar
 
 		if (!room)
 			return;
-		post_bytes(board, room, vector, false);
+		kmpi_board_post_bytes(board, room, vector, false);
 	}
 	if (gets_result)
 		reduce_notices(schedule, board, vector, 0);
@@ -208,8 +200,8 @@ static bool suits_whole(const struct kmpi_board *board, uint64_t size, int root)
 static struct method choose_method(const struct kmpi_board *board, uint64_t size, int root)
 {
 	if (suits_whole(board, size, root))
-		return (struct method){ reduce_whole,
-					board->is_crowded ? board->capacity : PIPELINE_BYTES };
+		return (struct method){ reduce_whole, board->is_crowded ? board->capacity :
+									  KMPI_BOARD_PIECE_BYTES };
 	if (board->party->size == 2 && size <= PAIR_BYTES)
 		return (struct method){ allreduce_in_pair, board->slot_bytes };
 	return (struct method){ reduce_in_slices, board->capacity };
@@ -233,69 +225,5 @@ bool kmpi_board_reduce(struct kmpi_schedule *schedule, struct kmpi_board *board,
 		method.reduce(schedule, board, kmpi_vector_part(vector, offset, piece), root);
 		schedule->scratch.mark = mark;
 	}
-	return true;
-}
-
-/* In a scan, `has_more` marks a notice that holds the result up to its rank, not one operand. */
-static bool has_posted_prefix(struct kmpi_board *board, int rank)
-{
-	const struct kmpi_notice *notice = kmpi_board_notice(board, &board->lanes[rank]);
-
-	return __atomic_load_n(&notice->step, __ATOMIC_ACQUIRE) == board->step && notice->has_more;
-}
-
-/* Reduces the lower ranks' operands in the order of a chain, from the nearest prefix on. */
-static const char *reduce_lower_ranks(struct kmpi_schedule *schedule, struct kmpi_board *board,
-				      uint64_t size)
-{
-	char *partial = kmpi_schedule_scratch(schedule, size);
-	int rank = board->party->rank;
-	struct kmpi_notice *notice;
-	const char *prefix;
-
-	do {
-		notice = kmpi_board_await(schedule, board, --rank);
-		if (!notice)
-			return NULL;
-	} while (rank && !notice->has_more);
-	prefix = kmpi_board_bytes(board, rank, notice);
-	while (++rank < board->party->rank) {
-		notice = kmpi_board_notice(board, &board->lanes[rank]);
-		kmpi_schedule_combine(schedule, partial, prefix,
-				      kmpi_board_bytes(board, rank, notice), size);
-		prefix = partial;
-	}
-	return prefix;
-}
-
-/* No rank waits before it posts, so there is a chain only as far as that costs nothing. */
-bool kmpi_board_scan(struct kmpi_schedule *schedule, struct kmpi_board *board,
-		     struct kmpi_vector vector, bool is_exclusive)
-{
-	const struct kmpi_party *party = board->party;
-	bool is_last = party->rank == party->size - 1, extends_chain;
-	const char *operands[] = { NULL, vector.in };
-	char *room = NULL;
-
-	if (vector.size * (party->size - 1) > PIPELINE_BYTES)
-		return false;
-	if (!is_last)
-		room = kmpi_board_reserve(schedule, board, vector.size);
-	extends_chain = room && party->rank && has_posted_prefix(board, party->rank - 1);
-	if (room && !extends_chain)
-		post_bytes(board, room, vector, !party->rank);
-	if (party->rank)
-		operands[0] = reduce_lower_ranks(schedule, board, vector.size);
-	if (extends_chain) {
-		kmpi_combine_all(schedule, room, operands, 2, vector.size);
-		if (!schedule->error)
-			kmpi_board_post(board, vector.size, true);
-	}
-	if (party->rank)
-		kmpi_combine_all(schedule, vector.out, operands, is_exclusive ? 1 : 2, vector.size);
-	else if (!is_exclusive)
-		kmpi_combine_all(schedule, vector.out, &vector.in, 1, vector.size);
-	if (!schedule->error)
-		kmpi_board_finish(board, false);
 	return true;
 }

@@ -277,7 +277,7 @@ static bool suits_chain(const struct kmpi_party *party, uint64_t size)
 void kmpi_scan(struct kmpi_schedule *schedule, struct kmpi_party *party, struct kmpi_vector vector,
 	       bool is_exclusive)
 {
-	if (kmpi_board_is_ready(schedule, party, 0) &&
+	if (kmpi_board_is_ready(schedule, party, vector.size) &&
 	    kmpi_board_scan(schedule, party->board, vector, is_exclusive))
 		return;
 	if (suits_chain(party, vector.size))
