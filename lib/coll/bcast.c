@@ -7,6 +7,8 @@
 #define SLICED_MIN_RANKS 8
 /* With one reader a board saves no copy, and from here on a message needs only one. */
 #define PAIR_MESSAGE_BYTES (512 * KMPI_KIB)
+/* Ranks that take turns gain nothing from a tree, and from here on its copies leave the cache. */
+#define CROWDED_STAR_BYTES (512 * KMPI_KIB)
 #define TREE_RADIX 4
 
 /* With each round a rank has heard, at some remove, from `radix` times as many others. */
@@ -106,7 +108,8 @@ void kmpi_bcast(struct kmpi_schedule *schedule, struct kmpi_party *party, struct
 	if ((party->size > 2 || data.size < PAIR_MESSAGE_BYTES) &&
 	    kmpi_board_is_ready(schedule, party, data.size))
 		kmpi_board_bcast(schedule, party->board, &data, root);
-	else if (kmpi_suits_star(party, data.size))
+	else if (kmpi_suits_star(party, data.size) ||
+		 (party->is_crowded && data.size >= CROWDED_STAR_BYTES))
 		kmpi_bcast_by_tree(schedule, party, data, root, party->size);
 	else if (party->is_local || data.size < SLICE_BYTES)
 		kmpi_bcast_by_tree(schedule, party, data, root, TREE_RADIX);

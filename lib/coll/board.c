@@ -83,7 +83,7 @@ void kmpi_board_post(struct kmpi_board *board, uint64_t size, bool has_more)
 	kmpi_cpu_claim_line(&board->own->notices[kmpi_board_index(board, board->step + 1)]);
 	if (size > KMPI_NOTICE_BYTES) {
 		claim_bulk_ahead(board, size);
-	} else if (board->is_in_step && !board->is_crowded) {
+	} else if (board->is_in_step && !board->party->is_crowded) {
 		/* The others are posting now. Looking too early makes them fetch their lines back. */
 		kmpi_cpu_relax();
 		kmpi_cpu_relax();

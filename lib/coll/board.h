@@ -68,7 +68,6 @@ struct kmpi_board {
 	uint64_t clear; /* every rank has finished this step */
 	uint64_t head; /* counts the bytes of the own ring that were used or skipped */
 	bool slots_are_swapped;
-	bool is_crowded;
 	bool is_in_step; /* in the last step this rank both posted and heard from all */
 	struct kmpi_board_segment *segment;
 	uint64_t key;

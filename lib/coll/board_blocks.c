@@ -20,6 +20,12 @@ struct entry {
 	uint64_t size : 64 - OFFSET_BITS;
 };
 
+/* A rank that shares its processor does better to leave a copy than to wait for the reader's turn. */
+static uint64_t longest_posted(const struct kmpi_board *board)
+{
+	return board->party->is_crowded ? board->capacity : MAX_BLOCK_BYTES;
+}
+
 static void collect_blocks(struct kmpi_schedule *schedule, struct kmpi_board *board,
 			   const struct kmpi_blocks *blocks)
 {
@@ -51,7 +57,7 @@ void kmpi_board_gather(struct kmpi_schedule *schedule, struct kmpi_board *board,
 
 	if (is_root) {
 		collect_blocks(schedule, board, &call->receive);
-	} else if (own->size <= MAX_BLOCK_BYTES) {
+	} else if (own->size <= longest_posted(board)) {
 		kmpi_board_post_data(schedule, board, own, 0, own->size, false);
 	} else {
 		kmpi_board_post_data(schedule, board, own, 0, 0, true);
@@ -70,7 +76,7 @@ static struct entry place_block(const struct kmpi_board *board, const struct kmp
 	if (call->kind == KMPI_ALLTOALL && offset + block > KMPI_NOTICE_BYTES &&
 	    block <= board->slot_bytes)
 		return (struct entry){ IN_SLOT, block };
-	if (block > MAX_BLOCK_BYTES || offset + block > board->capacity)
+	if (block > longest_posted(board) || offset + block > board->capacity)
 		return (struct entry){ LATER, block };
 	*size = offset + block;
 	return (struct entry){ offset, block };

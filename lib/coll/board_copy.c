@@ -17,7 +17,7 @@ void kmpi_board_barrier(struct kmpi_schedule *schedule, struct kmpi_board *board
 void kmpi_board_bcast(struct kmpi_schedule *schedule, struct kmpi_board *board,
 		      const struct kmpi_data *data, int root)
 {
-	uint64_t piece = board->is_crowded ? board->capacity / 2 : KMPI_BOARD_PIECE_BYTES;
+	uint64_t piece = board->party->is_crowded ? board->capacity / 2 : KMPI_BOARD_PIECE_BYTES;
 	bool has_more = true;
 
 	for (uint64_t offset = 0; has_more; offset += piece) {

@@ -190,18 +190,19 @@ static bool suits_whole(const struct kmpi_board *board, uint64_t size, int root)
 {
 	int ranks = board->party->size;
 
-	if (root != KMPI_EVERYONE && (board->is_crowded || ranks <= KMPI_FEW_RANKS))
+	if (root != KMPI_EVERYONE && (board->party->is_crowded || ranks <= KMPI_FEW_RANKS))
 		return true;
 	if (ranks == 2)
 		return size <= KMPI_NOTICE_BYTES;
-	return (ranks - 2) * size <= (board->is_crowded ? CROWDED_EXTRA_BYTES : EXTRA_BYTES);
+	return (ranks - 2) * size <= (board->party->is_crowded ? CROWDED_EXTRA_BYTES : EXTRA_BYTES);
 }
 
 static struct method choose_method(const struct kmpi_board *board, uint64_t size, int root)
 {
 	if (suits_whole(board, size, root))
-		return (struct method){ reduce_whole, board->is_crowded ? board->capacity :
-									  KMPI_BOARD_PIECE_BYTES };
+		return (struct method){ reduce_whole, board->party->is_crowded ?
+							      board->capacity :
+							      KMPI_BOARD_PIECE_BYTES };
 	if (board->party->size == 2 && size <= PAIR_BYTES)
 		return (struct method){ allreduce_in_pair, board->slot_bytes };
 	return (struct method){ reduce_in_slices, board->capacity };

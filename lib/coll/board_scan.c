@@ -96,7 +96,7 @@ static uint64_t chain_piece_bytes(const struct kmpi_board *board)
 {
 	uint64_t under_way = KMPI_MIN_OF((uint64_t)board->party->size, board->depth);
 
-	if (board->is_crowded)
+	if (board->party->is_crowded)
 		return board->capacity / 2;
 	return KMPI_MIN_OF(board->bulk_bytes / under_way, KMPI_BOARD_PIECE_BYTES);
 }

@@ -21,7 +21,6 @@ struct kmpi_board_segment {
 struct terms {
 	uint64_t key;
 	uint64_t is_refused;
-	uint64_t is_crowded;
 };
 
 static unsigned int board_count;
@@ -65,6 +64,7 @@ static bool attach(struct kmpi_board *board, uint64_t key)
 	board->capacity = board->bulk_bytes / 2;
 	board->slots = board->bulk + ranks * board->bulk_bytes;
 	board->slot_bytes = board->capacity / (ranks - 1) & -(uint64_t)KMPI_BOARD_SPACING;
+	board->depth = board->party->is_crowded ? KMPI_BOARD_CROWDED_DEPTH : KMPI_BOARD_DEPTH;
 	board->step = 1;
 	return true;
 }
@@ -115,12 +115,10 @@ static struct kmpi_board *set_up(struct kmpi_schedule *schedule, struct kmpi_par
 {
 	struct kmpi_context *context = schedule->team->context;
 	struct kmpi_board *board = create_board(context, party);
-	struct terms terms = { .is_crowded = kmpi_is_crowded(context) };
+	struct terms terms = { 0 };
 
 	terms.is_refused = !board || (party->rank == 0 && !create_segment(board, &terms.key));
 	if (agree(schedule, party, &terms) && board) {
-		board->is_crowded = terms.is_crowded;
-		board->depth = terms.is_crowded ? KMPI_BOARD_CROWDED_DEPTH : KMPI_BOARD_DEPTH;
 		terms.is_refused = party->rank != 0 && !attach(board, terms.key);
 		if (agree(schedule, party, &terms))
 			return board;

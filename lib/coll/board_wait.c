@@ -80,7 +80,7 @@ bool kmpi_board_wait(struct kmpi_schedule *schedule, struct kmpi_board *board, i
 	if (schedule->error)
 		return false;
 	if (has_reached(&awaited) ||
-	    (board->is_crowded ? give_way(board, rank, &awaited) : spin(&awaited, POLLS)))
+	    (board->party->is_crowded ? give_way(board, rank, &awaited) : spin(&awaited, POLLS)))
 		return true;
 	kmpi_peer_watch(board->context, peer_of(board, rank));
 	__atomic_or_fetch(watchers, own_bit, __ATOMIC_SEQ_CST);

@@ -55,7 +55,7 @@ static unsigned int send_flags(const struct kmpi_team_state *team, uint64_t size
 {
 	if (size <= SINGLE_COPY_BYTES || size * team->all.size < UNEXPECTED_BYTES)
 		return 0;
-	return team->all.is_local && kmpi_is_crowded(team->context) ? KMPI_SYNC : 0;
+	return team->all.is_crowded ? KMPI_SYNC : 0;
 }
 
 static void start_message(struct kmpi_schedule *schedule, const struct kmpi_step *step)

@@ -78,8 +78,10 @@ static int find_nodes(struct kmpi_team_state *team)
 	mine = leaders + size;
 	nodes->index_of = mine + size;
 	nodes->leaders = (struct kmpi_party){ .comm = team->all.comm, .ranks = leaders };
-	nodes->mine =
-		(struct kmpi_party){ .comm = team->all.comm, .ranks = mine, .is_local = true };
+	nodes->mine = (struct kmpi_party){ .comm = team->all.comm,
+					   .ranks = mine,
+					   .is_local = true,
+					   .is_crowded = kmpi_is_crowded(team->context) };
 	nodes->are_consecutive = true;
 	error = number_nodes(team, nodes, leaders);
 	if (error || nodes->leaders.size == team->all.size) {
@@ -118,6 +120,7 @@ int kmpi_team_prepare(struct kmpi_team *team)
 		state->base_tag |= TAG_INTER;
 	}
 	state->all.is_local = is_all_local(state);
+	state->all.is_crowded = state->all.is_local && kmpi_is_crowded(state->context);
 	error = state->all.is_local ? 0 : find_nodes(state);
 	if (!error)
 		error = kmpi_alarm_get(state->context);

@@ -17,6 +17,7 @@ struct kmpi_party {
 	int rank;
 	int size;
 	bool is_local; /* they share memory */
+	bool is_crowded; /* and take turns on the processors */
 	struct kmpi_board *board; /* once they have used it enough to be worth setting up */
 	int board_credit;
 };

@@ -66,7 +66,7 @@ __attribute__((noreturn)) void kmpi_abort(struct kmpi_context *context, int stat
 const char *kmpi_engine_name(const struct kmpi_context *context);
 /* The index of this rank's program on the launcher's command line. */
 int kmpi_program_index(const struct kmpi_context *context);
-/* Whether this node runs more ranks than it has processors for. */
+/* Whether this node runs more ranks than it has processors for. Its ranks all agree. */
 bool kmpi_is_crowded(const struct kmpi_context *context);
 
 /* Peers are named by their rank in the job. */

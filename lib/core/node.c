@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 /* Part of the node's name. Change it with any shared structure, and other builds use the network. */
-#define LAYOUT "node 2"
+#define LAYOUT "node 3"
 #define SEGMENT_ALIGNMENT KMPI_KIB(64)
 #define LARGEST_SEGMENT (1ULL << 46)
 /* The first rank may have bound the door, and not yet be listening. */
@@ -121,7 +121,6 @@ static int find_memory(struct kmpi_node_memory *node)
 static int sign_in(struct kmpi_node_memory *node)
 {
 	struct kmpi_node_header *header = node->header;
-	cpu_set_t cpus;
 
 	node->slot = __atomic_fetch_add(&header->count, 1, __ATOMIC_RELAXED);
 	if (node->slot >= KMPI_MAX_LOCAL_RANKS)
@@ -129,12 +128,7 @@ static int sign_in(struct kmpi_node_memory *node)
 	header->ranks[node->slot] = node->context->job.rank;
 	if (!(node->context->settings.transports & KMPI_TRANSPORT_SHM))
 		kmpi_poke(&header->shuns_shm, 1);
-	if (sched_getaffinity(0, sizeof(cpus), &cpus))
-		memset(&cpus, 0xff, sizeof(cpus));
-	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
-		if (CPU_ISSET(cpu, &cpus))
-			__atomic_fetch_or(&header->cpus[cpu / 64], 1ULL << cpu % 64,
-					  __ATOMIC_RELAXED);
+	kmpi_node_offer_processors(node);
 	return 0;
 }
 

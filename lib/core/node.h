@@ -24,6 +24,7 @@ struct kmpi_node_header {
 	u64 links; /* the key of the links' memory, made by whoever comes first */
 	u64 cpus[CPU_SETSIZE / 64]; /* where any of the ranks may run */
 	s32 ranks[KMPI_MAX_LOCAL_RANKS]; /* by slot, in the order of joining */
+	float quotas[KMPI_MAX_LOCAL_RANKS]; /* in processors, by slot */
 };
 
 struct kmpi_node_memory {
@@ -45,6 +46,8 @@ socklen_t kmpi_node_address(const struct kmpi_node_memory *node, const char *rol
 /* Sends `*fd` over a Unix socket, or receives it. */
 int kmpi_pass_descriptor(int socket, int *fd, bool sends);
 
+/* Enters what this rank may use in the header. */
+void kmpi_node_offer_processors(struct kmpi_node_memory *node);
 /* How many processors the node's ranks have, and whether a CPU quota is what limits them. */
 double kmpi_node_processors(const struct kmpi_node_memory *node, bool *is_rationed);
 

@@ -82,10 +82,26 @@ static double quota(void)
 	return tightest;
 }
 
+void kmpi_node_offer_processors(struct kmpi_node_memory *node)
+{
+	cpu_set_t cpus;
+
+	node->header->quotas[node->slot] = (float)quota();
+	if (sched_getaffinity(0, sizeof(cpus), &cpus))
+		memset(&cpus, 0xff, sizeof(cpus));
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		if (CPU_ISSET(cpu, &cpus))
+			__atomic_fetch_or(&node->header->cpus[cpu / 64], 1ULL << cpu % 64,
+					  __ATOMIC_RELAXED);
+}
+
+/* Collectives choose their methods by this, so it uses only what all ranks can see. */
 double kmpi_node_processors(const struct kmpi_node_memory *node, bool *is_rationed)
 {
-	double allowed = 0, ration = quota();
+	double allowed = 0, ration = INFINITY;
 
+	for (u32 slot = 0; slot < node->header->count; slot++)
+		ration = min(ration, (double)node->header->quotas[slot]);
 	for (size_t i = 0; i < ARRAY_SIZE(node->header->cpus); i++)
 		allowed += __builtin_popcountll(node->header->cpus[i]);
 	*is_rationed = ration < allowed;

@@ -3,7 +3,9 @@
  * Blocking collectives with nothing between them, so that ranks overtake each other and a board
  * reuses its notices, rings and slots as early as it can. Arguments: runs, seed.
  *
- * test: ranks=2,3,7 on=shm
+ * test: ranks=2,3,7 on=shm TEST_PROCESSORS=1
+ * test: ranks=2,3,7 on=shm TEST_PROCESSORS=8
+ * links: selftests/mpi/support/processors.c
  */
 #include <mpi.h>
 #include <stdint.h>

@@ -7,6 +7,9 @@
  * test: ranks=11 on=shm,tcp timeout=180 args="200 30000"
  * test: ranks=3 on=tcp timeout=180 args="200 400000"
  * test: ranks=5 on=guest args="60 10000"
+ * test: ranks=2,5 on=shm timeout=180 TEST_PROCESSORS=1 args="200 90000 2"
+ * test: ranks=3,7 on=shm timeout=180 TEST_PROCESSORS=8 args="300 90000 3"
+ * links: selftests/mpi/support/processors.c
  */
 #include <mpi.h>
 #include <stdbool.h>

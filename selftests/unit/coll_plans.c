@@ -28,6 +28,7 @@ struct trial {
 	size_t count; /* of one block */
 	int root;
 	bool in_place;
+	bool is_crowded;
 	const struct kmpi_reduction *reduction;
 	struct simulated_traffic traffic;
 };
@@ -120,7 +121,7 @@ static void place_ranks(const struct trial *trial)
 		else if (trial->placement == SHUFFLED)
 			node_of[rank] = (int)(random() % (trial->ranks / 3 + 1));
 	}
-	simulated_job_init(trial->ranks, node_of);
+	simulated_job_init(trial->ranks, node_of, trial->is_crowded);
 }
 
 static struct kmpi_coll describe(const struct trial *trial, int rank)
@@ -191,6 +192,7 @@ static struct trial random_trial(void)
 		.ranks = 1 + (int)(random() % (random() % 4 ? 14 : SIMULATED_RANKS)),
 		.placement = random() % PLACEMENTS,
 		.kind = random() % KMPI_NEIGHBOR_EXCHANGE,
+		.is_crowded = random() % 2,
 		.reduction =
 			random() % 2 ? &composition : kmpi_reduction_find(KMPI_SUM, KMPI_UINT64),
 	};
@@ -230,6 +232,15 @@ TEST(long_allreduce_sends_about_twice_the_vector_from_any_rank)
 			ASSERT_LT(trial.traffic.bytes_sent[rank],
 				  3 * trial.count * sizeof(uint64_t));
 	}
+}
+
+TEST(long_broadcast_on_a_crowded_node_comes_straight_from_the_root)
+{
+	struct trial trial = { 9, ONE_NODE, KMPI_BCAST, 1 << 17, .root = 4, .is_crowded = true };
+
+	ASSERT_TRUE(succeeds(&trial));
+
+	ASSERT_EQ(trial.traffic.bytes_sent[4], 8 * trial.count * sizeof(uint64_t));
 }
 
 TEST(broadcast_enters_each_node_once)

@@ -33,11 +33,13 @@ struct channel {
 static struct kmpi_comm comms[SIMULATED_RANKS];
 static struct channel channels[SIMULATED_RANKS][SIMULATED_RANKS];
 static int job_size, unmatched;
+static bool is_job_crowded;
 
 unsigned int kmpi_alarm_heard_count;
 
-void simulated_job_init(int ranks, const int *node_of)
+void simulated_job_init(int ranks, const int *node_of, bool is_crowded)
 {
+	is_job_crowded = is_crowded;
 	job_size = ranks;
 	for (int rank = 0; rank < ranks; rank++)
 		comms[rank].context = (struct kmpi_context){ rank, node_of[rank] };
@@ -161,7 +163,7 @@ int kmpi_peer_node(struct kmpi_context *context, int peer)
 
 bool kmpi_is_crowded(const struct kmpi_context *context)
 {
-	return false;
+	return is_job_crowded;
 }
 
 bool kmpi_peer_is_local(const struct kmpi_context *context, int peer)

@@ -16,7 +16,7 @@ struct simulated_traffic {
 };
 
 /* `node_of` names a node by any one number below `ranks`. */
-void simulated_job_init(int ranks, const int *node_of);
+void simulated_job_init(int ranks, const int *node_of, bool is_crowded);
 struct kmpi_comm *simulated_world(int rank);
 /* Delivers messages until none can be. Returns false if any is left over. */
 bool simulated_job_run(struct simulated_traffic *traffic);
