@@ -86,5 +86,5 @@ EXPORT_SYMBOL_GPL(kmpi_rx_begin);
 EXPORT_SYMBOL_GPL(kmpi_rx_copy);
 EXPORT_SYMBOL_GPL(kmpi_rx_end);
 EXPORT_SYMBOL_GPL(kmpi_rx_abandon);
-EXPORT_SYMBOL_GPL(kmpi_rx_hold);
-EXPORT_SYMBOL_GPL(kmpi_rx_release);
+EXPORT_SYMBOL_GPL(kmpi_work_hold);
+EXPORT_SYMBOL_GPL(kmpi_work_release);

@@ -165,9 +165,10 @@ int kmpi_rx_begin(struct kmpi_link *link, struct kmpi_rx *rx);
 void kmpi_rx_copy(struct kmpi_rx *rx, const void *bytes, u32 size);
 void kmpi_rx_end(struct kmpi_link *link, struct kmpi_rx *rx);
 void kmpi_rx_abandon(struct kmpi_link *link, struct kmpi_rx *rx);
-/* Keeps the receive of an open DATA frame from completing, while a device can reach its buffer. */
-struct kmpi_work *kmpi_rx_hold(struct kmpi_rx *rx);
-void kmpi_rx_release(struct kmpi_engine *engine, struct kmpi_work *held);
+
+/* Keeps the work of a DATA frame, sent or received, from completing while a device has its buffer. */
+struct kmpi_work *kmpi_work_hold(struct kmpi_work *work);
+void kmpi_work_release(struct kmpi_engine *engine, struct kmpi_work *held);
 
 /* Ends a pull. After an error, the bytes come as fragments instead. */
 void kmpi_link_pulled(struct kmpi_link *link, struct kmpi_work *work, int error);

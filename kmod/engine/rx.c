@@ -110,17 +110,6 @@ void kmpi_rx_abandon(struct kmpi_link *link, struct kmpi_rx *rx)
 		peer->arriving_link = NULL;
 }
 
-struct kmpi_work *kmpi_rx_hold(struct kmpi_rx *rx)
-{
-	rx->work->holds++;
-	return rx->work;
-}
-
-void kmpi_rx_release(struct kmpi_engine *engine, struct kmpi_work *held)
-{
-	kmpi_work_put(engine, held);
-}
-
 static inline void count(struct kmpi_link *link, const struct kmpi_header *header)
 {
 	link->bytes_received += kmpi_header_payload(header);

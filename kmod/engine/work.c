@@ -119,3 +119,14 @@ void kmpi_work_detach(struct kmpi_engine *engine, struct kmpi_work *work)
 		kmpi_peer_touch(peer);
 	work->state = KMPI_WORK_LOOSE;
 }
+
+struct kmpi_work *kmpi_work_hold(struct kmpi_work *work)
+{
+	work->holds++;
+	return work;
+}
+
+void kmpi_work_release(struct kmpi_engine *engine, struct kmpi_work *held)
+{
+	kmpi_work_put(engine, held);
+}

@@ -63,7 +63,7 @@ struct kmpi_rdma_region {
 	u32 page_count, size;
 	u32 previous_key;
 	struct kmpi_rdma_grant grant; /* the one that it makes, or that it is written to */
-	struct kmpi_work *receive; /* held until the key is invalid; NULL for a sender's */
+	struct kmpi_work *work; /* held until the key is invalid, or the write is over */
 	struct page **pages;
 	struct scatterlist segments[];
 };

@@ -2,7 +2,7 @@
 /*
  * Regions. Nothing waits for one: when the limits or the mapping refuse it, the bytes go in packets.
  * A receiver's pages stay pinned, and its receive open, until its own invalidation of the key is
- * over, whatever the peer says. A sender's need no key.
+ * over, whatever the peer says. A sender's need no key, and its send ends only after the write.
  */
 #include <linux/pagemap.h>
 
@@ -90,9 +90,9 @@ static void unpin(struct kmpi_rdma *rdma, struct kmpi_rdma_region *region)
 				    region->direction == DMA_FROM_DEVICE);
 	atomic64_sub(region->page_count, &rdma->source.context->mm->pinned_vm);
 	region->page_count = 0;
-	if (region->receive)
-		kmpi_rx_release(&rdma->source.context->engine, region->receive);
-	region->receive = NULL;
+	if (region->work)
+		kmpi_work_release(&rdma->source.context->engine, region->work);
+	region->work = NULL;
 }
 
 static void fill_segments(struct kmpi_rdma_region *region, u32 offset)

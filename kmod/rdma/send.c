@@ -60,7 +60,7 @@ static bool fill_grant(struct kmpi_rdma *rdma, struct kmpi_rdma_packet *packet)
 		inbound->region = kmpi_rdma_region_get(rdma, rx->sink.address + rx->offset,
 						       rx->keep, DMA_FROM_DEVICE);
 	if (inbound->region)
-		inbound->region->receive = kmpi_rx_hold(rx);
+		inbound->region->work = kmpi_work_hold(rx->work);
 	*grant = inbound->region ? inbound->region->grant : (struct kmpi_rdma_grant){};
 	packet->head->kind = KMPI_RDMA_GRANT;
 	packet->size = sizeof(*grant);
@@ -81,6 +81,7 @@ static void write_ahead(struct kmpi_rdma *rdma, struct kmpi_rdma_packet *packet,
 	if (!packet->region)
 		return;
 	rdma->writing_regions++;
+	packet->region->work = kmpi_work_hold(frame->work);
 	packet->region->grant = outbound->grant;
 	outbound->done = packet->region->size;
 	packet->head->written = cpu_to_le32(outbound->done);

@@ -125,6 +125,19 @@ TEST_F(linked, receive_completes_only_once_its_key_is_invalid)
 	EXPECT_EQ(memcmp(from, to, BIG), 0);
 }
 
+TEST_F(linked, send_completes_only_once_its_pages_are_unpinned)
+{
+	u8 *from = map_bytes(BIG, 1), *to = map_bytes(BIG, 0);
+
+	add_rdma_link();
+	end_receive(b, 1, to, BIG);
+	end_send(a, 1, from, BIG);
+	AWAIT(a->operations[1].is_done, pair_poll(&pair));
+	AWAIT(!read_field("/proc/self/status", "VmPin:"), end_poll(b));
+
+	EXPECT_EQ(memcmp(from, to, BIG), 0);
+}
+
 TEST_F(linked, sizes_around_a_packet_and_a_region_arrive_whole)
 {
 	add_rdma_link();
