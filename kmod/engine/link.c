@@ -142,15 +142,27 @@ struct kmpi_frame *kmpi_link_next(struct kmpi_link *link)
 	return frame ? stamp(link, frame) : NULL;
 }
 
+/* Only a peer that lies acks such a frame, and it would get what the buffer holds later. */
+static bool is_still_queued(struct kmpi_link *link, const struct kmpi_frame *frame)
+{
+	return frame->work && link->ops->queued_bytes &&
+	       link->tx_position - frame->end < link->ops->queued_bytes(link);
+}
+
 /* An ack can overtake the transport's word that it is done with the frame. */
-static void release(struct kmpi_link *link)
+static int release(struct kmpi_link *link)
 {
 	struct kmpi_peer *peer = link->peer;
 
-	while (link->tx_released != link->tx_acked &&
-	       kmpi_list_first(&link->retained, struct kmpi_frame, list)->is_sent) {
-		struct kmpi_frame *frame = pop(&link->retained);
+	while (link->tx_released != link->tx_acked) {
+		struct kmpi_frame *frame =
+			kmpi_list_first(&link->retained, struct kmpi_frame, list);
 
+		if (!frame->is_sent)
+			break;
+		if (unlikely(is_still_queued(link, frame)))
+			return -EPROTO;
+		kmpi_list_remove(&frame->list);
 		link->tx_released++;
 		if (!frame->is_ordered)
 			kmpi_stripe_acked(link, le32_to_cpu(frame->header.size));
@@ -158,10 +170,12 @@ static void release(struct kmpi_link *link)
 			kmpi_peer_touch(peer);
 		kmpi_frame_put(peer, frame, 0);
 	}
+	return 0;
 }
 
 void kmpi_link_sent(struct kmpi_link *link, struct kmpi_frame *frame)
 {
+	link->tx_position += kmpi_header_size(&frame->header) + kmpi_header_payload(&frame->header);
 	if (frame == &link->control) {
 		link->control_is_out = false;
 		if (link->owes_ack || link->wants_ack || is_held_up(link) ||
@@ -170,9 +184,11 @@ void kmpi_link_sent(struct kmpi_link *link, struct kmpi_frame *frame)
 		return;
 	}
 	frame->is_sent = true;
+	frame->end = link->tx_position;
 	if (link->ops->is_lossless)
 		link->tx_acked++;
-	release(link);
+	if (unlikely(release(link)))
+		kmpi_link_fail(link, -EPROTO);
 }
 
 noinline int kmpi_link_acked(struct kmpi_link *link, u32 count)
@@ -180,8 +196,7 @@ noinline int kmpi_link_acked(struct kmpi_link *link, u32 count)
 	if (count - link->tx_acked > link->tx_count - link->tx_acked)
 		return -EPROTO;
 	link->tx_acked = count;
-	release(link);
-	return 0;
+	return release(link);
 }
 
 void kmpi_link_count(struct kmpi_link *link, const struct kmpi_header *header)

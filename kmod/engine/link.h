@@ -15,6 +15,7 @@ struct kmpi_frame {
 	struct kmpi_buffer payload;
 	u64 offset;
 	struct kmpi_work *work; /* owns the payload; NULL when that is the frame's own copy */
+	u32 end; /* once sent: its link's `tx_position` just after it */
 	bool is_sent, is_ordered;
 	u8 small[KMPI_SMALL_PAYLOAD];
 };
@@ -38,6 +39,11 @@ struct kmpi_link_ops {
 	 * kmpi_rx of its own first. With `error` 0, what it has sent must still arrive.
 	 */
 	void (*close)(struct kmpi_link *link, int error);
+	/*
+	 * For a transport that refers to payloads after kmpi_link_sent(): how many of the last bytes
+	 * of the frames reported it may yet send, or send again.
+	 */
+	u32 (*queued_bytes)(struct kmpi_link *link);
 
 	bool is_rdma; /* only names the transport in kmpictl */
 
@@ -63,6 +69,7 @@ struct kmpi_link {
 
 	/* Counted frames, modulo 2^32 */
 	u32 tx_count, tx_acked, tx_released;
+	u32 tx_position; /* the bytes of all frames reported as sent, uncounted ones too */
 	u32 tx_asked; /* an ack is on its way for this many */
 	u32 rx_count, rx_announced;
 	u32 rx_unannounced_bytes;

@@ -131,8 +131,21 @@ static bool tick(struct kmpi_source *source)
 	return tcp->has_bytes_in_flight || tcp->is_short_of_memory;
 }
 
+static u32 queued_bytes(struct kmpi_link *link)
+{
+	const struct kmpi_tcp *tcp = link->transport;
+	const struct tcp_sock *state = tcp_sk(tcp->socket->sk);
+	u32 unacked = READ_ONCE(state->write_seq) - READ_ONCE(state->snd_una);
+
+	return unacked - min(unacked, tcp->sent_bytes);
+}
+
 static const struct kmpi_source_ops source_ops = { .progress = progress, .tick = tick };
-static const struct kmpi_link_ops link_ops = { .transmit = kmpi_tcp_transmit, .close = close_link };
+static const struct kmpi_link_ops link_ops = {
+	.transmit = kmpi_tcp_transmit,
+	.close = close_link,
+	.queued_bytes = queued_bytes,
+};
 
 static struct kmpi_tcp *alloc_link(struct kmpi_context *context, struct socket *socket)
 {

@@ -126,14 +126,21 @@ static void link_transmit(struct kmpi_link *link)
 }
 
 /* Closing while the peer still sends would reset the connection, and lose what it has not taken. */
+static u32 unacked_bytes(int fd)
+{
+	int unacked;
+
+	return ioctl(fd, SIOCOUTQ, &unacked) ? 0 : unacked;
+}
+
 static bool has_drained(struct kmpi_tcp_link *connection)
 {
-	int fd = connection->watch.fd, unacked = 0;
+	int fd = connection->watch.fd;
 	ssize_t dropped = recv(fd, NULL, INT32_MAX, MSG_TRUNC);
 
 	if (dropped < 0 && errno != EAGAIN)
 		return true;
-	return ioctl(fd, SIOCOUTQ, &unacked) || !unacked;
+	return !unacked_bytes(fd);
 }
 
 static void destroy(struct kmpi_tcp_link *connection, int error)
@@ -169,9 +176,18 @@ static void link_close(struct kmpi_link *link, int error)
 	enlist(connection, &tcp->lingering);
 }
 
+static u32 link_queued_bytes(struct kmpi_link *link)
+{
+	const struct kmpi_tcp_link *connection = link->transport;
+	u64 unacked = unacked_bytes(connection->watch.fd);
+
+	return unacked - min(unacked, connection->written);
+}
+
 static const struct kmpi_link_ops link_ops = {
 	.transmit = link_transmit,
 	.close = link_close,
+	.queued_bytes = link_queued_bytes,
 };
 
 int kmpi_tcp_adopt(struct kmpi_tcp *tcp, int fd, const struct kmpi_link_config *config)

@@ -198,6 +198,27 @@ TEST_F(linked, malformed_frame_closes_that_link_alone)
 	EXPECT_TRUE(still_works());
 }
 
+/* The peer's socket has no room for all of these, and would get the rest from a reused buffer. */
+TEST_F(linked, ack_of_frames_that_are_still_queued_closes_the_link)
+{
+	const u32 count = 8, size = 60000;
+	struct kmpi_descriptor send = describe(b, 1, KMPI_OP_SEND, 1, map_bytes(size, 1), size);
+	struct kmpi_header ack = { .type = KMPI_FRAME_ACK,
+				   .version = KMPI_WIRE_VERSION,
+				   .acked = cpu_to_le32(count) };
+	int fd = play_peer(0);
+
+	for (send.op.peer = 2; send.id <= count; send.id++)
+		end_push(b, &send);
+	end_ring(b);
+	ASSERT_EQ(end_stats(b).bytes_spliced, (u64)count * size);
+	ASSERT_EQ(write(fd, &ack, KMPI_SHORT_HEADER), (ssize_t)KMPI_SHORT_HEADER);
+	AWAIT(b->links_down || b->operations[count].is_done, end_poll(b));
+
+	EXPECT_FALSE(b->operations[count].is_done);
+	EXPECT_EQ(b->last_event.error, -EPROTO);
+}
+
 TEST_F(linked, urgent_data_closes_the_link)
 {
 	int fd = play_peer(0);

@@ -6,32 +6,14 @@
  */
 #include "lib/link/tcp_splice.h"
 
-#include <fcntl.h>
 #include <kselftest_harness.h>
-#include <netinet/in.h>
 #include <signal.h>
 #include <sys/mman.h>
 
-struct connection {
-	int sender, receiver;
-};
+#include "selftests/unit/support/loopback.h"
 
 static struct kmpi_splicer splicer;
 static char bytes[1 << 20];
-
-static struct connection connect_on_loopback(void)
-{
-	struct sockaddr_in name = { AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
-	int listener = socket(AF_INET, SOCK_STREAM, 0);
-	int sender = socket(AF_INET, SOCK_STREAM, 0);
-	socklen_t size = sizeof(name);
-
-	if (bind(listener, (struct sockaddr *)&name, size) || listen(listener, 1) ||
-	    getsockname(listener, (struct sockaddr *)&name, &size) ||
-	    connect(sender, (struct sockaddr *)&name, size) || fcntl(sender, F_SETFL, O_NONBLOCK))
-		abort();
-	return (struct connection){ sender, accept(listener, NULL, NULL) };
-}
 
 static ssize_t splice_to(int socket, void *from, size_t size)
 {
