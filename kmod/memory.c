@@ -117,7 +117,8 @@ bool kmpi_account_charge(struct kmpi_account *account, size_t size)
 	if (size > INT_MAX || kmpi_should_fail(KMPI_FAULT_ALLOC))
 		return false;
 	if (size > account->reserved_bytes - account->used_bytes) {
-		size_t step = round_up(size, RESERVE_STEP);
+		/* An overdraft leaves no reserve, which any other allocation could spend. */
+		size_t step = account->may_overdraw ? size : round_up(size, RESERVE_STEP);
 
 		if (account->may_overdraw)
 			atomic_long_add(step, &account->user->bytes);

@@ -131,11 +131,11 @@ static void pile_up(u32 count, u64 tag_step)
 }
 
 /* Messages reuse the memory of earlier ones, whose one tag needed no buckets. */
-static int count_search_steps_at_the_limit(void)
+static void check_matching_at_the_limit(void)
 {
 	const u32 count = 20000;
 	struct kmpi_descriptor drop;
-	struct kmpi_stats before;
+	u64 steps, bytes;
 
 	pair_open(&pair, &(struct kmpi_setup){ .overridden = TUNABLE_BIT(user_memory_percent),
 					       .tunables.user_memory_percent = 1 });
@@ -144,18 +144,20 @@ static int count_search_steps_at_the_limit(void)
 	end_push(b, &drop);
 	CHECK_OK(pair_wait(&pair, b, 1));
 	use_up_memory(b);
-	before = end_stats(b);
+	steps = end_stats(b).entries_examined;
+	bytes = read_number(SYSFS "stats/memory_bytes");
 	pile_up(count, 1);
-	return (int)((end_stats(b).entries_examined - before.entries_examined) / count);
+	CHECK(end_stats(b).entries_examined < steps + 15UL * count);
+	CHECK(read_number(SYSFS "stats/memory_bytes") < bytes + 17UL * count);
 }
 
-TEST_F(linked, matching_stays_quick_at_the_memory_limit)
+TEST_F(linked, tables_alone_grow_at_the_memory_limit)
 {
 	pid_t child = fork();
 
 	if (!child) {
 		become_user(SOME_USER);
-		CHECK(count_search_steps_at_the_limit() < 15);
+		check_matching_at_the_limit();
 		_exit(0);
 	}
 
