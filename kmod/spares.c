@@ -94,6 +94,9 @@ void *kmpi_host_alloc_buckets(struct kmpi_engine *engine, size_t size)
 
 bool kmpi_host_pause(void)
 {
+	/* kmpi_frame_is_atomic() has bounded the work, and `current` is a bystander. */
+	if (in_softirq())
+		return true;
 	if (need_resched())
 		cond_resched();
 	return !fatal_signal_pending(current);

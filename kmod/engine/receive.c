@@ -219,7 +219,7 @@ static noinline int arrive_unexpected(struct kmpi_peer *peer, const struct kmpi_
 	for (; work; work = candidate(engine, header)) {
 		kmpi_match_unpost(engine, work);
 		meet(engine, work, message);
-		if (message->is_taken || message->receiver)
+		if (message->is_taken || message->receiver || !kmpi_host_pause())
 			break;
 	}
 	return 0;
@@ -249,12 +249,16 @@ static __always_inline int arrive(struct kmpi_peer *peer, const struct kmpi_head
 		return -EPROTO;
 	if (unlikely(header->flags & KMPI_FRAME_F_STARVED))
 		kmpi_credit_starved(peer, length);
-	do {
+	for (;;) {
 		work = candidate(engine, header);
 		if (!work || work->op.code == KMPI_OP_PROBE)
 			return arrive_unexpected(peer, header, work);
 		kmpi_match_unpost(engine, work);
-	} while (!claim(engine, work));
+		if (claim(engine, work))
+			break;
+		if (!kmpi_host_pause())
+			return arrive_unexpected(peer, header, NULL);
+	}
 	accept(engine, work, le64_to_cpu(header->message.tag), le32_to_cpu(header->message.source),
 	       length);
 	if (likely(!(header->flags & KMPI_FRAME_F_STARVED)))

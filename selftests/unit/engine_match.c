@@ -177,6 +177,36 @@ TEST_F(engine, receive_claimed_by_the_other_engine_yields_to_the_next)
 	CHECK_EQ(open, 1);
 }
 
+/* One message passes over any number of these, and a user can post millions. */
+static void check_that_a_kill_stops_the_walk(struct kmpi_op op, u64 *claim)
+{
+	struct call *first = call_start(b, op, (struct call_options){ .claim = claim });
+	struct call *second = call_start(b, op, (struct call_options){ .claim = claim });
+
+	send_to(a, b, 1, SHORT);
+	rig_flush();
+	rig.is_being_killed = true;
+	rig_settle();
+
+	CHECK(call_is_done(first));
+	CHECK_PENDING(second);
+}
+
+TEST_F(engine, kill_stops_a_walk_over_claimed_receives)
+{
+	static u64 lost = 1;
+
+	check_that_a_kill_stops_the_walk(receive_op(ANY_SOURCE, 1), &lost);
+}
+
+TEST_F(engine, kill_stops_a_walk_over_probes)
+{
+	struct kmpi_op probe = receive_op(ANY_SOURCE, 1);
+
+	probe.code = KMPI_OP_PROBE;
+	check_that_a_kill_stops_the_walk(probe, NULL);
+}
+
 TEST_F(engine, dropping_a_communicator_spares_the_others)
 {
 	struct kmpi_op drop = { .code = KMPI_OP_DROP_COMM, .envelope.comm = COMM + 64 };

@@ -119,7 +119,7 @@ void *kmpi_host_alloc_buckets(struct kmpi_engine *engine, size_t size)
 
 bool kmpi_host_pause(void)
 {
-	return true;
+	return !rig.is_being_killed;
 }
 
 void kmpi_host_matched(struct kmpi_engine *engine, struct kmpi_work *work)

@@ -93,6 +93,7 @@ struct rig {
 	u32 next_link_id;
 	u32 piece_bytes; /* what rig_step() delivers; 0 for half a header or half a payload */
 	u64 now_ns;
+	bool is_being_killed;
 };
 
 extern struct rig rig;
