@@ -139,7 +139,8 @@ static void check_matching_at_the_limit(void)
 
 	pair_open(&pair, &(struct kmpi_setup){ .overridden = TUNABLE_BIT(user_memory_percent),
 					       .tunables.user_memory_percent = 1 });
-	pile_up(count, 0);
+	/* The few that come as offers outlive the drop. */
+	pile_up(count + count / 10, 0);
 	drop = describe(b, 1, KMPI_OP_DROP_COMM, 0, NULL, 0);
 	end_push(b, &drop);
 	CHECK_OK(pair_wait(&pair, b, 1));
@@ -148,7 +149,8 @@ static void check_matching_at_the_limit(void)
 	bytes = read_number(SYSFS "stats/memory_bytes");
 	pile_up(count, 1);
 	CHECK(end_stats(b).entries_examined < steps + 15UL * count);
-	CHECK(read_number(SYSFS "stats/memory_bytes") < bytes + 17UL * count);
+	/* So many messages are filed for any source too, which makes two keys for each. */
+	CHECK(read_number(SYSFS "stats/memory_bytes") < bytes + 2 * 17UL * count);
 }
 
 TEST_F(linked, tables_alone_grow_at_the_memory_limit)
