@@ -101,10 +101,9 @@ void kmpi_match_unstore(struct kmpi_engine *engine, struct kmpi_message *message
 struct kmpi_message *kmpi_match_stored(struct kmpi_engine *engine,
 				       const struct kmpi_envelope *wanted);
 
-static inline u32 *kmpi_comm_tally(struct kmpi_engine *engine, u32 comm)
-{
-	return &engine->unexpected_by_comm[comm % ARRAY_SIZE(engine->unexpected_by_comm)];
-}
+typedef void kmpi_visitor(struct kmpi_engine *engine, struct kmpi_message *message);
+/* Each stored message of one communicator. `visit` may unstore the one that it is given. */
+void kmpi_match_visit_comm(struct kmpi_engine *engine, u32 comm, kmpi_visitor *visit);
 
 /* message.c */
 

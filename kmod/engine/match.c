@@ -3,6 +3,9 @@
 #include "internal.h"
 
 #define ALL_CLASSES ((1U << KMPI_CLASS_COUNT) - 1)
+#define WHOLE_COMM (KMPI_CLASS_ANY_SOURCE | KMPI_CLASS_ANY_TAG)
+/* In that class, messages that no wildcard may match are filed under a source that is none. */
+#define PRIVATE_SOURCE (-2)
 
 /*
  * The first use of a wildcard class files every waiting message under it. Past this many, all
@@ -130,15 +133,22 @@ struct kmpi_envelope kmpi_message_envelope(const struct kmpi_message *message)
 	return (struct kmpi_envelope){ key->low, key->high >> 32, (s32)(u32)key->high };
 }
 
+static struct kmpi_key private_key(u32 comm)
+{
+	return key_in_class(0, comm, PRIVATE_SOURCE, KMPI_CLASS_ANY_TAG);
+}
+
 static void file_under(struct kmpi_engine *engine, struct kmpi_message *message,
 		       const struct kmpi_envelope *envelope, unsigned int classes)
 {
 	for (unsigned int kind = 0; classes >> kind; kind++) {
-		if (!(classes & 1U << kind) || !class_can_match(kind, envelope->tag))
+		bool can_match = class_can_match(kind, envelope->tag);
+
+		if (!(classes & 1U << kind) || (!can_match && kind != WHOLE_COMM))
 			continue;
 		message->classes |= 1U << kind;
 		kmpi_table_insert(engine, &engine->unexpected, &message->nodes[kind],
-				  key_of(envelope, kind));
+				  can_match ? key_of(envelope, kind) : private_key(envelope->comm));
 	}
 }
 
@@ -154,13 +164,18 @@ static noinline void open_classes(struct kmpi_engine *engine, unsigned int class
 	}
 }
 
+static inline u32 *comm_tally(struct kmpi_engine *engine, u32 comm)
+{
+	return &engine->unexpected_by_comm[comm % ARRAY_SIZE(engine->unexpected_by_comm)];
+}
+
 void kmpi_match_store(struct kmpi_engine *engine, struct kmpi_message *message,
 		      const struct kmpi_envelope *envelope)
 {
 	if (unlikely(engine->unexpected_count++ >= MAX_UNFILED_MESSAGES) &&
 	    engine->classes != ALL_CLASSES)
 		open_classes(engine, ALL_CLASSES);
-	++*kmpi_comm_tally(engine, envelope->comm);
+	++*comm_tally(engine, envelope->comm);
 	message->classes = 0;
 	kmpi_list_append(&engine->unexpected_order, &message->order);
 	file_under(engine, message, envelope, engine->classes);
@@ -168,8 +183,10 @@ void kmpi_match_store(struct kmpi_engine *engine, struct kmpi_message *message,
 
 void kmpi_match_unstore(struct kmpi_engine *engine, struct kmpi_message *message)
 {
-	engine->unexpected_count--;
-	--*kmpi_comm_tally(engine, kmpi_message_envelope(message).comm);
+	/* A class that was needed once must not slow every later message. */
+	if (!--engine->unexpected_count)
+		engine->classes = 1;
+	--*comm_tally(engine, kmpi_message_envelope(message).comm);
 	kmpi_list_remove(&message->order);
 	for (unsigned int kind = 0; message->classes >> kind; kind++)
 		if (message->classes & 1U << kind)
@@ -182,10 +199,37 @@ struct kmpi_message *kmpi_match_stored(struct kmpi_engine *engine,
 	unsigned int kind = class_of(wanted);
 	struct kmpi_node *node;
 
-	if (!*kmpi_comm_tally(engine, wanted->comm))
+	if (!*comm_tally(engine, wanted->comm) || wanted->source == PRIVATE_SOURCE)
 		return NULL;
 	if (unlikely(!(engine->classes & 1U << kind)))
 		open_classes(engine, 1U << kind);
 	node = kmpi_table_find(engine, &engine->unexpected, key_of(wanted, 0));
 	return node ? container_of(node - kind, struct kmpi_message, nodes[0]) : NULL;
+}
+
+static void visit_equals(struct kmpi_engine *engine, struct kmpi_key key, kmpi_visitor *visit)
+{
+	struct kmpi_node *node = kmpi_table_find(engine, &engine->unexpected, key);
+	const struct kmpi_list *last = node ? node->equals.prev : NULL;
+
+	while (node) {
+		struct kmpi_message *message =
+			container_of(node, struct kmpi_message, nodes[WHOLE_COMM]);
+
+		node = &node->equals == last ?
+			       NULL :
+			       kmpi_list_first(&node->equals, struct kmpi_node, equals);
+		visit(engine, message);
+		kmpi_host_pause();
+	}
+}
+
+void kmpi_match_visit_comm(struct kmpi_engine *engine, u32 comm, kmpi_visitor *visit)
+{
+	if (!*comm_tally(engine, comm))
+		return;
+	if (!(engine->classes & 1U << WHOLE_COMM))
+		open_classes(engine, 1U << WHOLE_COMM);
+	visit_equals(engine, key_in_class(0, comm, 0, WHOLE_COMM), visit);
+	visit_equals(engine, private_key(comm), visit);
 }

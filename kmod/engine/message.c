@@ -116,18 +116,15 @@ u32 kmpi_message_set_aside(struct kmpi_engine *engine, struct kmpi_message *mess
 }
 
 /* Offers stay, because their senders still wait and may yet cancel them. */
+static void drop_if_complete(struct kmpi_engine *engine, struct kmpi_message *message)
+{
+	if (!message->is_offer && !message->is_arriving)
+		drop(engine, message);
+}
+
 void kmpi_message_drop_comm(struct kmpi_engine *engine, u32 comm)
 {
-	if (!*kmpi_comm_tally(engine, comm))
-		return;
-	kmpi_list_for_each(entry, &engine->unexpected_order) {
-		struct kmpi_message *message = container_of(entry, struct kmpi_message, order);
-
-		if (kmpi_message_envelope(message).comm == comm && !message->is_offer &&
-		    !message->is_arriving)
-			drop(engine, message);
-		kmpi_host_pause();
-	}
+	kmpi_match_visit_comm(engine, comm, drop_if_complete);
 }
 
 /* An offer that cannot be found has been matched, and its sender will hear of that instead. */

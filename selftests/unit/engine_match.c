@@ -222,6 +222,31 @@ TEST_F(engine, dropping_a_communicator_spares_the_others)
 	CHECK_EQ(peer_of(b, a)->held, 0);
 }
 
+TEST_F(engine, dropping_a_communicator_takes_private_tags_and_leaves_offers)
+{
+	for (int round = 0; round < 2; round++) {
+		send_to(a, b, 1, SHORT);
+		send_to(a, b, KMPI_ENVELOPE_PRIVATE_TAG, SHORT);
+		send_to(a, b, 2, LONG);
+	}
+	rig_settle();
+
+	start(b, (struct kmpi_op){ .code = KMPI_OP_DROP_COMM, .envelope.comm = COMM });
+
+	CHECK_EQ(b->engine.unexpected_count, 2);
+}
+
+TEST_F(engine, no_source_reaches_the_private_messages_of_a_communicator)
+{
+	struct kmpi_op op = receive_op(ANY_SOURCE, ANY_TAG);
+
+	send_to(a, b, KMPI_ENVELOPE_PRIVATE_TAG, SHORT);
+	rig_settle();
+
+	for (; op.envelope.source > -4; op.envelope.source--)
+		CHECK_PENDING(call_start(b, op, (struct call_options){ .size = SHORT }));
+}
+
 TEST_F(engine, bad_operations_are_refused)
 {
 	static const struct kmpi_op ops[] = {
