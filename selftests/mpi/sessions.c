@@ -6,23 +6,42 @@
  */
 #include "selftests/mpi/support/objects.h"
 
-static void use_process_set(MPI_Session session, const char *name, int expected_size)
+#define LONG_BYTES (1 << 20)
+
+static char bytes[LONG_BYTES];
+
+static MPI_Session open_session(void)
 {
-	char text[16];
+	MPI_Session session;
+
+	CHECK_OK(MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session));
+	return session;
+}
+
+static MPI_Comm comm_of(MPI_Session session, const char *name)
+{
 	MPI_Group group;
-	MPI_Info info;
 	MPI_Comm comm;
 
-	CHECK_OK(MPI_Session_get_pset_info(session, name, &info));
 	CHECK_OK(MPI_Group_from_session_pset(session, name, &group));
 	CHECK_OK(MPI_Comm_create_from_group(group, name, MPI_INFO_NULL, MPI_ERRORS_RETURN, &comm));
+	CHECK_OK(MPI_Group_free(&group));
+	return comm;
+}
+
+static void use_process_set(MPI_Session session, const char *name, int expected_size)
+{
+	MPI_Comm comm = comm_of(session, name);
+	char text[16];
+	MPI_Info info;
+
+	CHECK_OK(MPI_Session_get_pset_info(session, name, &info));
 
 	snprintf(text, sizeof(text), "%d", expected_size);
 	check_hint(info, "mpi_size", text);
 	CHECK_EQ(sum_over(comm, 1), expected_size);
 
 	CHECK_OK(MPI_Comm_free(&comm));
-	CHECK_OK(MPI_Group_free(&group));
 	CHECK_OK(MPI_Info_free(&info));
 }
 
@@ -30,10 +49,8 @@ static void run_session(void)
 {
 	char name[MPI_MAX_PSET_NAME_LEN];
 	int room = sizeof(name);
-	MPI_Session session;
+	MPI_Session session = open_session();
 	MPI_Group group;
-
-	CHECK_OK(MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session));
 
 	CHECK_OK(MPI_Session_get_nth_pset(session, MPI_INFO_NULL, 0, &room, name));
 	CHECK_EQ(room, strlen(name) + 1);
@@ -45,12 +62,34 @@ static void run_session(void)
 	CHECK(session == MPI_SESSION_NULL);
 }
 
+static void buffered_send_uses_the_buffer_of_its_own_session(void)
+{
+	MPI_Session own = open_session(), other = open_session();
+	MPI_Comm self = comm_of(own, "mpi://SELF"), part;
+	char roomy[1000], cramped[2][1];
+	void *address;
+	int size;
+
+	CHECK_OK(MPI_Session_attach_buffer(own, roomy, sizeof(roomy)));
+	CHECK_OK(MPI_Session_attach_buffer(other, cramped[0], 1));
+	CHECK_OK(MPI_Buffer_attach(cramped[1], 1));
+	CHECK_OK(MPI_Comm_split(self, 0, 0, &part));
+
+	CHECK_OK(MPI_Bsend(bytes, 100, MPI_CHAR, 0, 0, part));
+
+	CHECK_OK(MPI_Recv(bytes, 100, MPI_CHAR, 0, 0, part, MPI_STATUS_IGNORE));
+	CHECK_OK(MPI_Buffer_detach(&address, &size));
+	CHECK_OK(MPI_Comm_free(&part) ?: MPI_Comm_free(&self));
+	CHECK_OK(MPI_Session_finalize(&own) ?: MPI_Session_finalize(&other));
+}
+
 int main(void)
 {
 	run_session();
 	run_session();
 	join_job(MPI_THREAD_SINGLE);
 	run_session();
+	buffered_send_uses_the_buffer_of_its_own_session();
 	CHECK_OK(MPI_Finalize());
 	run_session();
 	return 0;

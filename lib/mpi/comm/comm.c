@@ -106,7 +106,7 @@ int kmpi_mpi_comm_connect(struct kmpi_mpi_comm *comm, struct kmpi_mpi_side local
 	return error;
 }
 
-static int group_of_side(struct kmpi_mpi_side side, struct kmpi_mpi_group **group)
+static int group_of_side(struct kmpi_mpi_side side, uint32_t session, struct kmpi_mpi_group **group)
 {
 	int *peers = calloc(side.size + 1, sizeof(*peers));
 	int error;
@@ -115,21 +115,21 @@ static int group_of_side(struct kmpi_mpi_side side, struct kmpi_mpi_group **grou
 		return kmpi_mpi_errno(-ENOMEM);
 	for (int i = 0; i < side.size; i++)
 		peers[i] = side.offers[i].peer;
-	error = kmpi_mpi_group_create(peers, side.size, group);
+	error = kmpi_mpi_group_create(session, peers, side.size, group);
 	free(peers);
 	return error;
 }
 
-int kmpi_mpi_comm_assemble(struct kmpi_mpi_side local, struct kmpi_mpi_side remote,
+int kmpi_mpi_comm_assemble(struct kmpi_mpi_side local, struct kmpi_mpi_side remote, uint32_t session,
 			   struct kmpi_mpi_errhandler *errhandler, struct kmpi_mpi_comm **comm)
 {
 	struct kmpi_mpi_group *group = NULL, *remote_group = NULL;
-	int error = group_of_side(local, &group);
+	int error = group_of_side(local, session, &group);
 
 	if (!group)
 		return error;
 	if (remote.size)
-		error = group_of_side(remote, &remote_group);
+		error = group_of_side(remote, session, &remote_group);
 	if (!error)
 		error = kmpi_mpi_comm_allocate(group, remote_group, errhandler, comm);
 	if (remote_group)

@@ -52,7 +52,7 @@ static int index_by_peer(struct kmpi_mpi_group *group)
 	return MPI_SUCCESS;
 }
 
-int kmpi_mpi_group_create(const int *peers, int size, struct kmpi_mpi_group **group)
+int kmpi_mpi_group_create(uint32_t session, const int *peers, int size, struct kmpi_mpi_group **group)
 {
 	struct kmpi_mpi_group *made;
 	int error;
@@ -64,6 +64,7 @@ int kmpi_mpi_group_create(const int *peers, int size, struct kmpi_mpi_group **gr
 	made = calloc(1, sizeof(*made) + size * sizeof(*peers));
 	if (!made)
 		return kmpi_mpi_errno(-ENOMEM);
+	made->session = session;
 	made->size = size;
 	memcpy(made->peers, peers, size * sizeof(*peers));
 	error = index_by_peer(made);
@@ -78,7 +79,7 @@ int kmpi_mpi_group_create(const int *peers, int size, struct kmpi_mpi_group **gr
 	return MPI_SUCCESS;
 }
 
-int kmpi_mpi_group_of_range(int first_peer, int size, struct kmpi_mpi_group **group)
+int kmpi_mpi_group_of_range(uint32_t session, int first_peer, int size, struct kmpi_mpi_group **group)
 {
 	int *peers = calloc(size, sizeof(*peers));
 	int error;
@@ -87,9 +88,14 @@ int kmpi_mpi_group_of_range(int first_peer, int size, struct kmpi_mpi_group **gr
 		return kmpi_mpi_errno(-ENOMEM);
 	for (int rank = 0; rank < size; rank++)
 		peers[rank] = first_peer + rank;
-	error = kmpi_mpi_group_create(peers, size, group);
+	error = kmpi_mpi_group_create(session, peers, size, group);
 	free(peers);
 	return error;
+}
+
+struct kmpi_mpi_session *kmpi_mpi_group_session(const struct kmpi_mpi_group *group)
+{
+	return kmpi_mpi_object_find(KMPI_MPI_SESSION, group->session);
 }
 
 int kmpi_mpi_group_rank_of(const struct kmpi_mpi_group *group, int peer)
@@ -199,7 +205,7 @@ static int combine(const struct kmpi_mpi_group *head, const struct kmpi_mpi_grou
 	for (int rank = 0; rank < source->size; rank++)
 		if (contains(filter, source->peers[rank]) == in_filter)
 			peers[size++] = source->peers[rank];
-	error = kmpi_mpi_group_create(peers, size, newgroup);
+	error = kmpi_mpi_group_create(head->session ?: source->session, peers, size, newgroup);
 	free(peers);
 	return error;
 }
@@ -283,7 +289,7 @@ static int make_subgroup(const struct kmpi_mpi_group *group, int n, const int *r
 	if (excludes)
 		invert(&selection);
 	if (!error)
-		error = kmpi_mpi_group_create(selection.peers, selection.size, newgroup);
+		error = kmpi_mpi_group_create(group->session, selection.peers, selection.size, newgroup);
 	free(selection.peers);
 	return error;
 }

@@ -48,7 +48,7 @@ int kmpi_mpi_comm_split(struct kmpi_mpi_comm *comm, int64_t color, int key,
 		kmpi_mpi_side_keep_color(&local, color);
 		kmpi_mpi_side_keep_color(&remote, color);
 		if (remote.size || !kmpi_mpi_comm_is_inter(comm))
-			error = kmpi_mpi_comm_assemble(local, remote, comm->object.errhandler,
+			error = kmpi_mpi_comm_assemble(local, remote, comm->group->session, comm->object.errhandler,
 						       newcomm);
 	}
 	free(exchange.offers);
@@ -114,7 +114,7 @@ static int create_among(struct kmpi_mpi_group *group, struct kmpi_comm *channel,
 	error = kmpi_mpi_exchange_run(&exchange, 0, 0);
 	if (!error) {
 		kmpi_mpi_exchange_sides(&exchange, &local, &remote);
-		error = kmpi_mpi_comm_assemble(local, remote, errhandler, newcomm);
+		error = kmpi_mpi_comm_assemble(local, remote, group->session, errhandler, newcomm);
 	}
 	free(exchange.offers);
 	return error;

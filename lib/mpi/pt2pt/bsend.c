@@ -26,7 +26,6 @@ struct kmpi_mpi_bsend {
 	uint64_t pending;
 	uint64_t next_serial;
 	struct flush *flushes;
-	struct kmpi_mpi_bsend *next; /* in session_buffers */
 	int error; /* of a send that failed after its call; the next flush reports it */
 };
 
@@ -38,7 +37,6 @@ struct copy {
 };
 
 struct kmpi_mpi_bsend *kmpi_mpi_process_bsend;
-static struct kmpi_mpi_bsend *session_buffers;
 
 static void complete_flush(struct kmpi_mpi_bsend *bsend, struct kmpi_request *request)
 {
@@ -69,10 +67,13 @@ static void copy_sent(struct kmpi_request *request, void *argument)
 	free(copy);
 }
 
-/* Communicators do not record their session, and as a mere budget any session's buffer serves. */
 static struct kmpi_mpi_bsend *buffer_for(const struct kmpi_mpi_comm *comm)
 {
-	return comm->bsend ?: kmpi_mpi_process_bsend ?: session_buffers;
+	const struct kmpi_mpi_session *session = kmpi_mpi_group_session(comm->group);
+
+	if (comm->bsend)
+		return comm->bsend;
+	return session && session->bsend ? session->bsend : kmpi_mpi_process_bsend;
 }
 
 static bool has_room(const struct kmpi_mpi_bsend *bsend, uint64_t size)
@@ -212,16 +213,6 @@ static bool is_drained(void *bsend)
 	return !((struct kmpi_mpi_bsend *)bsend)->pending;
 }
 
-static void unlist(const struct kmpi_mpi_bsend *bsend)
-{
-	struct kmpi_mpi_bsend **link = &session_buffers;
-
-	while (*link && *link != bsend)
-		link = &(*link)->next;
-	if (*link)
-		*link = bsend->next;
-}
-
 /* With none attached it gives a null buffer, which libraries that swap in their own rely on. */
 static int detach(struct kmpi_mpi_bsend **slot, void **address, MPI_Count *size)
 {
@@ -231,7 +222,6 @@ static int detach(struct kmpi_mpi_bsend **slot, void **address, MPI_Count *size)
 	kmpi_enter(kmpi_mpi_context);
 	bsend = *slot;
 	*slot = NULL;
-	unlist(bsend);
 	kmpi_leave(kmpi_mpi_context);
 	*address = bsend ? bsend->address : NULL;
 	*size = bsend ? (MPI_Count)bsend->size : 0;
@@ -294,15 +284,7 @@ int kmpi_call_comm_iflush_buffer(struct kmpi_mpi_comm *comm, struct kmpi_request
 
 int kmpi_call_session_attach_buffer(struct kmpi_mpi_session *session, void *buffer, MPI_Count size)
 {
-	int error = attach(&session->bsend, buffer, size);
-
-	if (error)
-		return error;
-	kmpi_enter(kmpi_mpi_context);
-	session->bsend->next = session_buffers;
-	session_buffers = session->bsend;
-	kmpi_leave(kmpi_mpi_context);
-	return MPI_SUCCESS;
+	return attach(&session->bsend, buffer, size);
 }
 
 int kmpi_call_session_detach_buffer(struct kmpi_mpi_session *session, void *buffer_addr,

@@ -124,5 +124,5 @@ int kmpi_call_group_from_session_pset(struct kmpi_mpi_session *session, const ch
 
 	if (!kmpi_mpi_pset_find(pset_name, &first_peer, &size))
 		return unknown_pset(pset_name);
-	return kmpi_mpi_group_of_range(first_peer, size, newgroup);
+	return kmpi_mpi_group_of_range(session->object.handle, first_peer, size, newgroup);
 }
