@@ -174,6 +174,26 @@ static void abi_lists_the_types_that_exist(void)
 	MPI_Info_free(&info);
 }
 
+static void freed_communicator_still_returns_its_errors(void)
+{
+	int pair[2] = { 0 }, single;
+	MPI_Request requests[2];
+	MPI_Comm comm;
+
+	MPI_Comm_dup(WORLD, &comm);
+	MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_ARE_FATAL);
+	MPI_Irecv(&single, 1, MPI_INT, 0, 0, comm, &requests[0]);
+	MPI_Send(pair, 2, MPI_INT, 0, 0, comm);
+	MPI_Igather(pair, 2, MPI_INT, &single, 1, MPI_INT, 0, comm, &requests[1]);
+	MPI_Comm_free(&comm);
+
+	/* The collective is the last to hold the communicator. */
+	CHECK_CLASS(MPI_Wait(&requests[1], MPI_STATUS_IGNORE), MPI_ERR_TRUNCATE);
+	CHECK_CLASS(MPI_Wait(&requests[0], MPI_STATUS_IGNORE), MPI_ERR_TRUNCATE);
+
+	MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+}
+
 int main(void)
 {
 	int flag;
@@ -185,6 +205,7 @@ int main(void)
 	bad_arguments_raise_their_class();
 	stale_and_junk_handles_are_refused();
 	handler_outlives_its_handle_and_hears_of_requests();
+	freed_communicator_still_returns_its_errors();
 	added_codes_go_in_reverse();
 	old_code_keeps_its_class();
 	memory_is_aligned_as_asked();

@@ -23,7 +23,7 @@ static struct kmpi_mpi_errhandler errors_are_fatal, errors_abort, errors_return;
 static struct kmpi_mpi_object null_file = { .kind = KMPI_MPI_FILE, .errhandler = &errors_return };
 static bool self_has_own_handler;
 
-/* What kmpi_mpi_blame() left for the entry point that is about to raise. */
+/* What kmpi_mpi_blame() left for the entry point that is about to raise. It is held. */
 static __thread struct kmpi_mpi_object *blamed;
 static __thread int blamed_cause;
 
@@ -41,6 +41,7 @@ __attribute__((constructor)) static void predefine_handlers(void)
 void kmpi_mpi_errhandler_attach(struct kmpi_mpi_object *object, struct kmpi_mpi_errhandler *handler)
 {
 	kmpi_mpi_object_get((struct kmpi_mpi_object *)handler);
+	object->errhandler_handle = handler ? handler->object.handle : 0;
 	handler = __atomic_exchange_n(&object->errhandler, handler, __ATOMIC_ACQ_REL);
 	kmpi_mpi_object_put((struct kmpi_mpi_object *)handler);
 }
@@ -113,6 +114,8 @@ static int invoke(struct kmpi_mpi_object *object, int code, const char *call)
 
 void kmpi_mpi_blame(struct kmpi_mpi_object *object, int cause)
 {
+	kmpi_mpi_object_get(object);
+	kmpi_mpi_object_put(blamed);
 	blamed = object;
 	blamed_cause = cause;
 }
@@ -120,12 +123,13 @@ void kmpi_mpi_blame(struct kmpi_mpi_object *object, int cause)
 int kmpi_mpi_raise(struct kmpi_mpi_object *object, int code, const char *call)
 {
 	int cause = code == MPI_ERR_IN_STATUS && blamed_cause ? blamed_cause : code;
+	struct kmpi_mpi_object *held = blamed;
 
-	if (!object)
-		object = blamed ?: default_object();
-	kmpi_mpi_blame(NULL, MPI_SUCCESS);
+	blamed = NULL;
+	blamed_cause = MPI_SUCCESS;
 	kmpi_mpi_error_name_call(cause, call);
-	invoke(object, cause, call);
+	invoke(object ?: held ?: default_object(), cause, call);
+	kmpi_mpi_object_put(held);
 	return code;
 }
 

@@ -43,6 +43,7 @@ struct kmpi_mpi_errhandler;
 
 struct kmpi_mpi_object {
 	uint32_t handle;
+	uint32_t errhandler_handle; /* or 0 */
 	uint32_t references;
 	uint32_t user_references; /* how often the user has yet to free the handle */
 	uint8_t kind;

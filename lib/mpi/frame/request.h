@@ -48,9 +48,11 @@ enum kmpi_mpi_request_word {
 	KMPI_MPI_REQUEST_ROUND,
 };
 
-static inline void *kmpi_mpi_owner_name(enum kmpi_mpi_kind kind, uint32_t handle)
+/* Holding the owner would cost every message, so its handler is named too, to stand in for it. */
+static inline void *kmpi_mpi_owner_name(const struct kmpi_mpi_object *owner)
 {
-	return (void *)((uintptr_t)kind << 32 | handle); /* NOLINT(performance-no-int-to-ptr) */
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	return (void *)((uintptr_t)owner->errhandler_handle << 32 | owner->handle);
 }
 
 /*
@@ -63,7 +65,7 @@ static inline void kmpi_mpi_request_adopt(struct kmpi_request *request,
 {
 	request->user[KMPI_MPI_REQUEST_OPS] = (void *)ops;
 	request->user[KMPI_MPI_REQUEST_OWNER] =
-		owner ? kmpi_mpi_owner_name(owner->kind, owner->handle) : NULL;
+		owner ? kmpi_mpi_owner_name(owner) : NULL;
 	request->user[KMPI_MPI_REQUEST_STATE] = state;
 }
 

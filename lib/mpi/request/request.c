@@ -20,9 +20,23 @@ static void *state_of(const struct kmpi_request *request)
 /* NULL if it has none, or the user has freed it. */
 static struct kmpi_mpi_object *owner_of(const struct kmpi_request *request)
 {
-	uintptr_t name = (uintptr_t)request->user[KMPI_MPI_REQUEST_OWNER];
+	uint32_t handle = (uint32_t)(uintptr_t)request->user[KMPI_MPI_REQUEST_OWNER];
 
-	return kmpi_mpi_object_find(name >> 32, (uint32_t)name);
+	/* The standard ABI's constants have no kind, and the only owners among them are these. */
+	return kmpi_mpi_object_find(handle >> KMPI_MPI_KIND_SHIFT & 0xf ?: KMPI_MPI_COMM, handle);
+}
+
+static struct kmpi_mpi_comm *comm_of(const struct kmpi_request *request)
+{
+	struct kmpi_mpi_object *owner = owner_of(request);
+
+	return owner && owner->kind == KMPI_MPI_COMM ? (struct kmpi_mpi_comm *)owner : NULL;
+}
+
+static struct kmpi_mpi_object *first_handler_of(const struct kmpi_request *request)
+{
+	return kmpi_mpi_object_find(KMPI_MPI_ERRHANDLER,
+				    (uintptr_t)request->user[KMPI_MPI_REQUEST_OWNER] >> 32);
 }
 
 int kmpi_mpi_request_create(const struct kmpi_mpi_request_ops *ops,
@@ -88,7 +102,6 @@ static int report(struct kmpi_request *request, MPI_Status *status)
 {
 	const struct kmpi_request *work = kmpi_mpi_request_work(request);
 	const struct kmpi_mpi_request_ops *ops = kmpi_mpi_request_ops(work);
-	const struct kmpi_mpi_object *owner;
 
 	if (ops && ops->query)
 		return query(work, status);
@@ -97,8 +110,7 @@ static int report(struct kmpi_request *request, MPI_Status *status)
 		kmpi_mpi_status_set_hidden(status, 0, true);
 	if (!work->status.error || work->status.error == -ECANCELED)
 		return MPI_SUCCESS;
-	owner = owner_of(request);
-	return kmpi_mpi_message_error(owner && owner->kind == KMPI_MPI_COMM ? (void *)owner : NULL,
+	return kmpi_mpi_message_error(comm_of(request),
 				      work->status.source, work->status.error);
 }
 
@@ -199,7 +211,7 @@ int kmpi_call_request_get_status(struct kmpi_request *request, int *flag, MPI_St
 int kmpi_mpi_request_fault(const struct kmpi_request *request, int error)
 {
 	if (error && request)
-		kmpi_mpi_blame(owner_of(request), error);
+		kmpi_mpi_blame(owner_of(request) ?: first_handler_of(request), error);
 	return error;
 }
 
