@@ -83,6 +83,67 @@ static void buffered_send_uses_the_buffer_of_its_own_session(void)
 	CHECK_OK(MPI_Session_finalize(&own) ?: MPI_Session_finalize(&other));
 }
 
+/* Rank 0 sends to rank 1. Each frees its request, so only the end of something completes them. */
+static void start_and_forget(MPI_Comm comm)
+{
+	MPI_Request request;
+	int own;
+
+	CHECK_OK(MPI_Comm_rank(comm, &own));
+	memset(bytes, own == 1 ? 0 : 'x', sizeof(bytes));
+	if (own == 0)
+		CHECK_OK(MPI_Isend(bytes, LONG_BYTES, MPI_CHAR, 1, 0, comm, &request));
+	if (own == 1)
+		CHECK_OK(MPI_Irecv(bytes, LONG_BYTES, MPI_CHAR, 0, 0, comm, &request));
+	if (own < 2)
+		CHECK_OK(MPI_Request_free(&request));
+}
+
+static void check_and_reuse_buffer(void)
+{
+	CHECK(!memchr(bytes, 0, sizeof(bytes)));
+	memset(bytes, 0, sizeof(bytes));
+}
+
+static void disconnecting_completes_freed_requests(void)
+{
+	MPI_Comm comm;
+
+	CHECK_OK(MPI_Comm_dup(MPI_COMM_WORLD, &comm));
+	start_and_forget(comm);
+
+	CHECK_OK(MPI_Comm_disconnect(&comm));
+
+	check_and_reuse_buffer();
+}
+
+static void end_of_a_session_completes_its_freed_requests(void)
+{
+	MPI_Session session = open_session();
+	MPI_Comm comm = comm_of(session, "mpi://WORLD");
+
+	start_and_forget(comm);
+	CHECK_OK(MPI_Comm_free(&comm));
+
+	CHECK_OK(MPI_Session_finalize(&session));
+
+	check_and_reuse_buffer();
+}
+
+static void end_of_a_session_leaves_other_freed_requests(void)
+{
+	MPI_Session session = open_session();
+	static int late;
+	MPI_Request request;
+
+	CHECK_OK(MPI_Irecv(&late, 1, MPI_INT, 0, 0, MPI_COMM_SELF, &request));
+	CHECK_OK(MPI_Request_free(&request));
+
+	CHECK_OK(MPI_Session_finalize(&session));
+
+	CHECK_OK(MPI_Ssend(&(int){ 1 }, 1, MPI_INT, 0, 0, MPI_COMM_SELF));
+}
+
 int main(void)
 {
 	run_session();
@@ -90,7 +151,12 @@ int main(void)
 	join_job(MPI_THREAD_SINGLE);
 	run_session();
 	buffered_send_uses_the_buffer_of_its_own_session();
+	disconnecting_completes_freed_requests();
+	end_of_a_session_completes_its_freed_requests();
+	end_of_a_session_leaves_other_freed_requests();
+	start_and_forget(MPI_COMM_WORLD);
 	CHECK_OK(MPI_Finalize());
+	check_and_reuse_buffer();
 	run_session();
 	return 0;
 }

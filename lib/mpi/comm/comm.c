@@ -7,6 +7,7 @@
 
 #include "lib/mpi/comm/create.h"
 #include "lib/mpi/info/info.h"
+#include "lib/mpi/request/orphans.h"
 #include "lib/mpi/topo/topology.h"
 
 static const struct kmpi_mpi_hint comm_hints[] = {
@@ -48,7 +49,7 @@ void kmpi_mpi_comm_exit(struct kmpi_mpi_comm *comm)
 	if (comm->remote_group)
 		kmpi_mpi_object_put(&comm->remote_group->object);
 	kmpi_mpi_object_put(&comm->group->object);
-	*comm = (struct kmpi_mpi_comm){ .object = comm->object };
+	*comm = (struct kmpi_mpi_comm){ .object = comm->object, .orphans = comm->orphans };
 }
 
 static void destroy_comm(struct kmpi_mpi_object *object)
@@ -120,8 +121,9 @@ static int group_of_side(struct kmpi_mpi_side side, uint32_t session, struct kmp
 	return error;
 }
 
-int kmpi_mpi_comm_assemble(struct kmpi_mpi_side local, struct kmpi_mpi_side remote, uint32_t session,
-			   struct kmpi_mpi_errhandler *errhandler, struct kmpi_mpi_comm **comm)
+int kmpi_mpi_comm_assemble(struct kmpi_mpi_side local, struct kmpi_mpi_side remote,
+			   uint32_t session, struct kmpi_mpi_errhandler *errhandler,
+			   struct kmpi_mpi_comm **comm)
 {
 	struct kmpi_mpi_group *group = NULL, *remote_group = NULL;
 	int error = group_of_side(local, session, &group);
@@ -184,6 +186,7 @@ int kmpi_call_comm_disconnect(struct kmpi_mpi_comm **comm)
 	if (error)
 		return error;
 	kmpi_mpi_bsend_release(&(*comm)->bsend);
+	kmpi_mpi_orphans_wait(&(*comm)->orphans);
 	error = kmpi_mpi_errno(kmpi_coll_run(&(*comm)->team, &KMPI_BARRIER_OF()));
 	return error ? error : kmpi_call_comm_free(comm);
 }

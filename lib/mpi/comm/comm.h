@@ -26,6 +26,7 @@ struct kmpi_mpi_comm {
 	const struct kmpi_neighbors *neighbors; /* NULL without a topology */
 	struct kmpi_mpi_topology *topology; /* owns `neighbors` */
 	uint32_t offspring; /* how many communicators have been made from it */
+	uint64_t orphans;
 	struct kmpi_mpi_attributes attributes;
 	struct kmpi_mpi_info *hints; /* NULL while all have their defaults */
 	char name[MPI_MAX_OBJECT_NAME];

@@ -14,8 +14,9 @@ int kmpi_mpi_comm_allocate(struct kmpi_mpi_group *group, struct kmpi_mpi_group *
 int kmpi_mpi_comm_connect(struct kmpi_mpi_comm *comm, struct kmpi_mpi_side local,
 			  struct kmpi_mpi_side remote);
 /* Makes the groups, allocates and connects. An empty `remote` gives an intracommunicator. */
-int kmpi_mpi_comm_assemble(struct kmpi_mpi_side local, struct kmpi_mpi_side remote, uint32_t session,
-			   struct kmpi_mpi_errhandler *errhandler, struct kmpi_mpi_comm **comm);
+int kmpi_mpi_comm_assemble(struct kmpi_mpi_side local, struct kmpi_mpi_side remote,
+			   uint32_t session, struct kmpi_mpi_errhandler *errhandler,
+			   struct kmpi_mpi_comm **comm);
 /* Undoes all of the above but the allocation. */
 void kmpi_mpi_comm_exit(struct kmpi_mpi_comm *comm);
 

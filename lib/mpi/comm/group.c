@@ -52,7 +52,8 @@ static int index_by_peer(struct kmpi_mpi_group *group)
 	return MPI_SUCCESS;
 }
 
-int kmpi_mpi_group_create(uint32_t session, const int *peers, int size, struct kmpi_mpi_group **group)
+int kmpi_mpi_group_create(uint32_t session, const int *peers, int size,
+			  struct kmpi_mpi_group **group)
 {
 	struct kmpi_mpi_group *made;
 	int error;
@@ -79,7 +80,8 @@ int kmpi_mpi_group_create(uint32_t session, const int *peers, int size, struct k
 	return MPI_SUCCESS;
 }
 
-int kmpi_mpi_group_of_range(uint32_t session, int first_peer, int size, struct kmpi_mpi_group **group)
+int kmpi_mpi_group_of_range(uint32_t session, int first_peer, int size,
+			    struct kmpi_mpi_group **group)
 {
 	int *peers = calloc(size, sizeof(*peers));
 	int error;
@@ -289,7 +291,8 @@ static int make_subgroup(const struct kmpi_mpi_group *group, int n, const int *r
 	if (excludes)
 		invert(&selection);
 	if (!error)
-		error = kmpi_mpi_group_create(group->session, selection.peers, selection.size, newgroup);
+		error = kmpi_mpi_group_create(group->session, selection.peers, selection.size,
+					      newgroup);
 	free(selection.peers);
 	return error;
 }

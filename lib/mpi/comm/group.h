@@ -18,9 +18,11 @@ struct kmpi_mpi_group {
  * Copies `peers`, which are distinct. The caller gets a user's reference, to hand on or to give to
  * kmpi_mpi_object_release(). Returns an MPI code.
  */
-int kmpi_mpi_group_create(uint32_t session, const int *peers, int size, struct kmpi_mpi_group **group);
+int kmpi_mpi_group_create(uint32_t session, const int *peers, int size,
+			  struct kmpi_mpi_group **group);
 /* The same for consecutive peers. */
-int kmpi_mpi_group_of_range(uint32_t session, int first_peer, int size, struct kmpi_mpi_group **group);
+int kmpi_mpi_group_of_range(uint32_t session, int first_peer, int size,
+			    struct kmpi_mpi_group **group);
 /* NULL for a group of MPI_Init's, or if its session has ended. */
 struct kmpi_mpi_session *kmpi_mpi_group_session(const struct kmpi_mpi_group *group);
 /* MPI_UNDEFINED if the peer is no member. */

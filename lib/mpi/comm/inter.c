@@ -104,7 +104,8 @@ static int join_groups(struct kmpi_mpi_comm *comm, int leader, const struct brid
 	if (!error)
 		error = require_disjoint(comm->group, remote);
 	if (!error)
-		error = kmpi_mpi_comm_assemble(local, remote, comm->group->session, comm->object.errhandler, newcomm);
+		error = kmpi_mpi_comm_assemble(local, remote, comm->group->session,
+					       comm->object.errhandler, newcomm);
 	free(remote.offers);
 	free(exchange.offers);
 	return error;
@@ -188,7 +189,8 @@ int kmpi_call_intercomm_merge(struct kmpi_mpi_comm *intercomm, int high,
 
 		kmpi_mpi_side_keep_color(&both, 0);
 		error = kmpi_mpi_comm_assemble(both, (struct kmpi_mpi_side){ 0 },
-					       intercomm->group->session, intercomm->object.errhandler, newintracomm);
+					       intercomm->group->session,
+					       intercomm->object.errhandler, newintracomm);
 	}
 	free(exchange.offers);
 	return error;

@@ -48,8 +48,8 @@ int kmpi_mpi_comm_split(struct kmpi_mpi_comm *comm, int64_t color, int key,
 		kmpi_mpi_side_keep_color(&local, color);
 		kmpi_mpi_side_keep_color(&remote, color);
 		if (remote.size || !kmpi_mpi_comm_is_inter(comm))
-			error = kmpi_mpi_comm_assemble(local, remote, comm->group->session, comm->object.errhandler,
-						       newcomm);
+			error = kmpi_mpi_comm_assemble(local, remote, comm->group->session,
+						       comm->object.errhandler, newcomm);
 	}
 	free(exchange.offers);
 	return error;

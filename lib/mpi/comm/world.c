@@ -14,7 +14,8 @@ static int init_comm(struct kmpi_mpi_comm *comm, struct kmpi_comm *core, MPI_Com
 		     const char *name)
 {
 	struct kmpi_mpi_group *group = NULL;
-	int error = kmpi_mpi_group_of_range(0, kmpi_comm_peer(core, 0), kmpi_comm_size(core), &group);
+	int error =
+		kmpi_mpi_group_of_range(0, kmpi_comm_peer(core, 0), kmpi_comm_size(core), &group);
 
 	if (error)
 		return error;

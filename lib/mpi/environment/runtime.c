@@ -8,6 +8,7 @@
 
 #include "lib/mpi/frame/frame.h"
 #include "lib/mpi/pt2pt/bsend.h"
+#include "lib/mpi/request/orphans.h"
 
 enum world_state {
 	WORLD_UNBORN,
@@ -100,13 +101,19 @@ static int hold(bool by_session)
 	return error;
 }
 
-static int let_go(void)
+static int let_go(bool by_session)
 {
+	bool stays, ends_orphans;
 	int error;
 
 	pthread_mutex_lock(&lock);
-	error = --holders || leaves_at_exit ? MPI_SUCCESS : leave_job();
+	stays = --holders || leaves_at_exit;
+	ends_orphans = stays && (!by_session || !holders);
+	error = stays ? MPI_SUCCESS : leave_job();
 	pthread_mutex_unlock(&lock);
+	/* Leaving the job would have drained them. */
+	if (ends_orphans)
+		kmpi_mpi_orphans_wait(&kmpi_mpi_sessionless_orphans);
 	return error;
 }
 
@@ -117,7 +124,7 @@ int kmpi_mpi_runtime_get(void)
 
 void kmpi_mpi_runtime_put(void)
 {
-	let_go();
+	let_go(true);
 }
 
 static enum world_state read_world_state(void)
@@ -177,7 +184,7 @@ int kmpi_call_finalize(void)
 		kmpi_mpi_raise(NULL, error, "MPI_Finalize");
 	kmpi_mpi_bsend_release(&kmpi_mpi_process_bsend);
 	error = stop_stage(KMPI_MPI_STAGE_WORLD, MPI_SUCCESS);
-	error = let_go() ?: error;
+	error = let_go(false) ?: error;
 	__atomic_store_n(&world_state, WORLD_FINALIZED, __ATOMIC_RELEASE);
 	return error;
 }

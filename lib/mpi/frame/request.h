@@ -64,8 +64,7 @@ static inline void kmpi_mpi_request_adopt(struct kmpi_request *request,
 					  const struct kmpi_mpi_object *owner, void *state)
 {
 	request->user[KMPI_MPI_REQUEST_OPS] = (void *)ops;
-	request->user[KMPI_MPI_REQUEST_OWNER] =
-		owner ? kmpi_mpi_owner_name(owner) : NULL;
+	request->user[KMPI_MPI_REQUEST_OWNER] = owner ? kmpi_mpi_owner_name(owner) : NULL;
 	request->user[KMPI_MPI_REQUEST_STATE] = state;
 }
 

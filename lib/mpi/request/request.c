@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "lib/mpi/frame/check.h"
+#include "lib/mpi/request/orphans.h"
 #include "lib/mpi/request/request.h"
 
 static void put_held(void *object)
@@ -110,8 +111,7 @@ static int report(struct kmpi_request *request, MPI_Status *status)
 		kmpi_mpi_status_set_hidden(status, 0, true);
 	if (!work->status.error || work->status.error == -ECANCELED)
 		return MPI_SUCCESS;
-	return kmpi_mpi_message_error(comm_of(request),
-				      work->status.source, work->status.error);
+	return kmpi_mpi_message_error(comm_of(request), work->status.source, work->status.error);
 }
 
 int kmpi_mpi_request_report(struct kmpi_request *request, MPI_Status *status)
@@ -142,6 +142,12 @@ static void release_both(struct kmpi_request *work, void *persistent)
 		free_persistent(persistent);
 }
 
+static void end_orphan(struct kmpi_request *work, void *persistent)
+{
+	release_both(work, persistent);
+	kmpi_mpi_orphan_remove(work);
+}
+
 /* `persistent` is the request that `work` is a round of, if that is to go too. */
 static int free_work(struct kmpi_request *work, struct kmpi_request *persistent)
 {
@@ -149,10 +155,12 @@ static int free_work(struct kmpi_request *work, struct kmpi_request *persistent)
 
 	if (ops && ops->free)
 		return ops->free(state_of(work));
-	if (kmpi_request_is_done(work))
+	if (kmpi_request_is_done(work)) {
 		release_both(work, persistent);
-	else if (persistent || (ops && ops->release))
-		kmpi_request_notify(kmpi_mpi_context, work, release_both, persistent);
+	} else {
+		kmpi_mpi_orphan_add(work, comm_of(persistent ?: work));
+		kmpi_request_notify(kmpi_mpi_context, work, end_orphan, persistent);
+	}
 	kmpi_request_free(kmpi_mpi_context, work);
 	return MPI_SUCCESS;
 }

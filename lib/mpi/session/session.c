@@ -8,6 +8,7 @@
 
 #include "lib/mpi/comm/group.h"
 #include "lib/mpi/info/info.h"
+#include "lib/mpi/request/orphans.h"
 #include "lib/mpi/session/session.h"
 
 enum {
@@ -61,6 +62,7 @@ int kmpi_call_session_init(struct kmpi_mpi_info *info, struct kmpi_mpi_errhandle
 int kmpi_call_session_finalize(struct kmpi_mpi_session **session)
 {
 	kmpi_mpi_bsend_release(&(*session)->bsend);
+	kmpi_mpi_orphans_wait(&(*session)->orphans);
 	kmpi_mpi_object_release(&(*session)->object);
 	kmpi_mpi_runtime_put();
 	*session = NULL;

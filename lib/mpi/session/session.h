@@ -9,6 +9,7 @@ struct kmpi_mpi_session {
 	struct kmpi_mpi_object object;
 	struct kmpi_mpi_bsend *bsend;
 	struct kmpi_mpi_info *hints;
+	uint64_t orphans;
 };
 
 /* A process set is a range of the job's ranks. False if there is none of this name. */
