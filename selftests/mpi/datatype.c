@@ -62,6 +62,24 @@ static void structs_are_padded_like_c(void)
 	MPI_Type_free(&type);
 }
 
+static void other_types_are_padded_as_their_abi_expects(void)
+{
+#ifdef MPI_ABI_VERSION
+	const MPI_Aint extent = 24;
+#else
+	const MPI_Aint extent = 20;
+#endif
+	MPI_Datatype type, row;
+
+	MPI_Type_create_hvector(2, 1, 12, MPI_DOUBLE, &type);
+	MPI_Type_contiguous(3, type, &row);
+
+	check_bounds(type, 0, extent, 0, 20);
+	check_bounds(row, 0, 3 * extent, 0, 2 * extent + 20);
+	MPI_Type_free(&type);
+	MPI_Type_free(&row);
+}
+
 static void set_bounds_carry_into_outer_types(void)
 {
 	MPI_Datatype resized, vector;
@@ -287,6 +305,7 @@ int main(int argc, char **argv)
 	MPI_Init(&argc, &argv);
 	MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
 	structs_are_padded_like_c();
+	other_types_are_padded_as_their_abi_expects();
 	set_bounds_carry_into_outer_types();
 	contents_outlive_the_freed_part();
 	large_types_decode_as_large_counts();

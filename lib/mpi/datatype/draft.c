@@ -92,6 +92,16 @@ void kmpi_mpi_draft_resize(struct kmpi_mpi_draft *draft, MPI_Count lb, MPI_Count
 	draft->set_ub = (struct kmpi_mpi_bound){ add(draft, lb, extent), true };
 }
 
+/* The standard pads every type to its alignment. Programs built for MPICH count on structs alone. */
+static bool is_padded(const struct kmpi_mpi_draft *draft)
+{
+#ifdef MPI_ABI_VERSION
+	return true;
+#else
+	return draft->is_struct;
+#endif
+}
+
 static void settle_bounds(struct kmpi_mpi_draft *draft, struct kmpi_mpi_type *type)
 {
 	MPI_Count ub = draft->set_ub.is_known ? draft->set_ub.value : draft->ub.value;
@@ -102,7 +112,7 @@ static void settle_bounds(struct kmpi_mpi_draft *draft, struct kmpi_mpi_type *ty
 	type->alignment = MAX(draft->alignment, 1);
 	type->lb = type->has_set_lb ? draft->set_lb.value : draft->lb.value;
 	excess = subtract(draft, ub, type->lb) % type->alignment;
-	if (!type->has_set_ub && excess > 0)
+	if (!type->has_set_ub && excess > 0 && is_padded(draft))
 		ub = add(draft, ub, type->alignment - excess);
 	type->extent = subtract(draft, ub, type->lb);
 	type->true_lb = draft->true_lb.value;

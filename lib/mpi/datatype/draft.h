@@ -20,6 +20,7 @@ struct kmpi_mpi_draft {
 	struct kmpi_mpi_bound lb, ub;
 	struct kmpi_mpi_bound set_lb, set_ub;
 	unsigned int alignment;
+	bool is_struct;
 	bool overflowed;
 };
 

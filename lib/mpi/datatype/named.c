@@ -159,7 +159,7 @@ static void define_pair(struct kmpi_mpi_type *type, const struct pair *row,
 {
 	struct kmpi_mpi_type *value = kmpi_mpi_type_find(row->value);
 	struct kmpi_mpi_type *location = kmpi_mpi_type_find(row->location);
-	struct kmpi_mpi_draft draft = { 0 };
+	struct kmpi_mpi_draft draft = { .is_struct = true };
 
 	parts[0] = (struct kmpi_mpi_part){ value, 1 };
 	parts[1] = (struct kmpi_mpi_part){ location, 1 };

@@ -60,7 +60,7 @@ static int build_list(struct kmpi_mpi_type *type, MPI_Count unit)
 {
 	const struct kmpi_mpi_recipe *recipe = type->recipe;
 	bool one_length = recipe->arguments[1].length == 1;
-	struct kmpi_mpi_draft draft = { 0 };
+	struct kmpi_mpi_draft draft = { .is_struct = recipe->combiner == MPI_COMBINER_STRUCT };
 
 	for (size_t i = 0; i < recipe->arguments[2].length; i++) {
 		const struct kmpi_mpi_type *part = type->parts[type->part_count > 1 ? i : 0].type;
