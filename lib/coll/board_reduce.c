@@ -31,9 +31,9 @@ static inline void reduce_operands(struct kmpi_schedule *schedule, const char **
 	}
 }
 
-/* Reduces `own` with as many bytes at `offset` in every other rank's notice. */
+/* Reduces `own` with as many bytes at `offset` in every other rank's notice of `size` bytes. */
 static void reduce_notices(struct kmpi_schedule *schedule, struct kmpi_board *board,
-			   struct kmpi_vector own, uint64_t offset)
+			   struct kmpi_vector own, uint64_t offset, uint64_t size)
 {
 	const struct kmpi_party *party = board->party;
 	const char *operands[KMPI_BOARD_MAX_RANKS];
@@ -47,7 +47,7 @@ static void reduce_notices(struct kmpi_schedule *schedule, struct kmpi_board *bo
 		notice = kmpi_board_await(schedule, board, rank);
 		if (!notice)
 			return;
-		if (notice->size < offset + own.size)
+		if (notice->size != size)
 			schedule->is_truncated = true;
 		else
 			operands[rank] = kmpi_board_bytes(board, rank, notice) + offset;
@@ -98,7 +98,7 @@ static void reduce_whole(struct kmpi_schedule *schedule, struct kmpi_board *boar
 		kmpi_board_post_bytes(board, room, vector, false);
 	}
 	if (gets_result)
-		reduce_notices(schedule, board, vector, 0);
+		reduce_notices(schedule, board, vector, 0, vector.size);
 	if (!schedule->error)
 		kmpi_board_finish(board, gets_result);
 }
@@ -115,7 +115,7 @@ static void reduce_own_slice(struct kmpi_schedule *schedule, struct kmpi_board *
 	kmpi_overwrite_lines(room, vector.in, start);
 	kmpi_overwrite_lines(room + end, vector.in + end, vector.size - end);
 	kmpi_board_post(board, vector.size, false);
-	reduce_notices(schedule, board, own, start);
+	reduce_notices(schedule, board, own, start, vector.size);
 }
 
 /*

@@ -10,6 +10,16 @@ static bool has_posted_prefix(struct kmpi_board *board, int rank)
 	return __atomic_load_n(&notice->step, __ATOMIC_ACQUIRE) == board->step && notice->has_more;
 }
 
+/* The bytes of a notice that has come, which should be as many as this rank's own. */
+static const char *operand_of(struct kmpi_schedule *schedule, struct kmpi_board *board, int rank,
+			      uint64_t size)
+{
+	struct kmpi_notice *notice = kmpi_board_notice(board, &board->lanes[rank]);
+
+	schedule->is_truncated |= notice->size != size;
+	return kmpi_board_bytes(board, rank, notice);
+}
+
 /* Reduces the lower ranks' operands in the order of a chain, from the nearest prefix on. */
 static const char *reduce_lower_ranks(struct kmpi_schedule *schedule, struct kmpi_board *board,
 				      uint64_t size)
@@ -24,11 +34,10 @@ static const char *reduce_lower_ranks(struct kmpi_schedule *schedule, struct kmp
 		if (!notice)
 			return NULL;
 	} while (rank && !notice->has_more);
-	prefix = kmpi_board_bytes(board, rank, notice);
+	prefix = operand_of(schedule, board, rank, size);
 	while (++rank < board->party->rank) {
-		notice = kmpi_board_notice(board, &board->lanes[rank]);
 		kmpi_schedule_combine(schedule, partial, prefix,
-				      kmpi_board_bytes(board, rank, notice), size);
+				      operand_of(schedule, board, rank, size), size);
 		prefix = partial;
 	}
 	return prefix;
@@ -73,11 +82,9 @@ static void extend_chain(struct kmpi_schedule *schedule, struct kmpi_board *boar
 	const char *operands[] = { piece.in, piece.in };
 
 	if (rank) {
-		struct kmpi_notice *below = kmpi_board_await(schedule, board, rank - 1);
-
-		if (!below)
+		if (!kmpi_board_await(schedule, board, rank - 1))
 			return;
-		operands[0] = kmpi_board_bytes(board, rank - 1, below);
+		operands[0] = operand_of(schedule, board, rank - 1, piece.size);
 	}
 	if (!is_last || !is_exclusive)
 		kmpi_combine_all(schedule, sum, operands, rank ? 2 : 1, piece.size);

@@ -243,6 +243,8 @@ static void short_buffer_is_an_error_and_is_not_overrun(void)
 		CHECK_CLASS(MPI_Bcast(numbers, count, MPI_INT, 0, WORLD),
 			    count == 2 ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
 		CHECK_EQ(numbers[2], count == 2 ? rank : 0);
+		CHECK_CLASS(MPI_Scan(MPI_IN_PLACE, numbers, count, MPI_INT, MPI_MAX, WORLD),
+			    count == 2 ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
 	}
 }
 
