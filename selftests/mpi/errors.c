@@ -35,6 +35,11 @@ static void messages_name_call_and_argument(void)
 		  "MPI_Send_c: count is -2, but must not be negative (MPI_ERR_COUNT)");
 	CHECK_STR(string_of(MPI_Comm_rank(MPI_COMM_NULL, &value)),
 		  "MPI_Comm_rank: comm is MPI_COMM_NULL (MPI_ERR_COMM)");
+	CHECK_STR(string_of(MPI_Bcast(MPI_IN_PLACE, 1, MPI_INT, 0, WORLD)),
+		  "MPI_Bcast: buffer is MPI_IN_PLACE, which is not allowed here (MPI_ERR_BUFFER)");
+	CHECK_STR(
+		string_of(MPI_Scan_c(&value, &value, 1LL << 62, MPI_INT, MPI_SUM, WORLD)),
+		"MPI_Scan_c: count is 4611686018427387904, which no memory holds (MPI_ERR_COUNT)");
 }
 
 static void bad_arguments_raise_their_class(void)
@@ -45,6 +50,9 @@ static void bad_arguments_raise_their_class(void)
 	MPI_Type_contiguous(2, MPI_INT, &pair);
 	CHECK_CLASS(MPI_Send(&value, 1, pair, 0, 0, WORLD), MPI_ERR_TYPE);
 	CHECK_CLASS(MPI_Send(NULL, 1, MPI_INT, 0, 0, WORLD), MPI_ERR_BUFFER);
+	CHECK_CLASS(MPI_Send(MPI_IN_PLACE, 1, MPI_INT, 0, 0, WORLD), MPI_ERR_BUFFER);
+	CHECK_CLASS(MPI_Send_c(&value, 1LL << 61, MPI_DOUBLE, 0, 0, WORLD), MPI_ERR_COUNT);
+	CHECK_CLASS(MPI_Intercomm_create(WORLD, 0, WORLD, 0, -5, &(MPI_Comm){ 0 }), MPI_ERR_TAG);
 	CHECK_CLASS(MPI_Send(&value, 1, MPI_INT, 0, MPI_ANY_TAG, WORLD), MPI_ERR_TAG);
 	CHECK_CLASS(MPI_Send(&value, 1, MPI_INT, MPI_ANY_SOURCE, 0, WORLD), MPI_ERR_RANK);
 	CHECK_CLASS(MPI_Irecv(&value, 1, MPI_INT, 0, 0, WORLD, NULL), MPI_ERR_ARG);
@@ -53,6 +61,49 @@ static void bad_arguments_raise_their_class(void)
 	CHECK_CLASS(MPI_Close_port("port"), MPI_ERR_UNSUPPORTED_OPERATION);
 	CHECK_CLASS(MPI_Init(NULL, NULL), MPI_ERR_OTHER);
 	MPI_Type_free(&pair);
+}
+
+static void empty_buffers_need_no_datatype(void)
+{
+	CHECK_OK(MPI_Send(NULL, 0, MPI_DATATYPE_NULL, MPI_PROC_NULL, 0, WORLD));
+	CHECK_OK(MPI_Bcast(NULL, 0, MPI_DATATYPE_NULL, 0, WORLD));
+	CHECK_OK(MPI_Gather(NULL, 0, MPI_DATATYPE_NULL, NULL, 0, MPI_DATATYPE_NULL, 0, WORLD));
+}
+
+static void bad_partitions_are_refused(void)
+{
+	MPI_Request request;
+	int values[4];
+
+	MPI_Psend_init(values, 4, 1, MPI_INT, MPI_PROC_NULL, 0, WORLD, MPI_INFO_NULL, &request);
+	MPI_Start(&request);
+
+	CHECK_CLASS(MPI_Pready_range(3, 1, request), MPI_ERR_ARG);
+	CHECK_CLASS(MPI_Pready_list(-1, values, request), MPI_ERR_COUNT);
+
+	CHECK_OK(MPI_Pready_range(0, 3, request) ?: MPI_Wait(&request, MPI_STATUS_IGNORE));
+	MPI_Request_free(&request);
+}
+
+static void ignore_session_error(MPI_Session *session, int *code, ...)
+{
+}
+
+static void handler_of_another_kind_is_refused(void)
+{
+	MPI_Errhandler handler;
+	MPI_Group group;
+	MPI_Comm comm;
+
+	MPI_Session_create_errhandler(ignore_session_error, &handler);
+	MPI_Comm_group(WORLD, &group);
+
+	CHECK_CLASS(MPI_Comm_set_errhandler(WORLD, handler), MPI_ERR_ARG);
+	CHECK_CLASS(MPI_Comm_create_from_group(group, "", MPI_INFO_NULL, handler, &comm),
+		    MPI_ERR_ARG);
+
+	MPI_Group_free(&group);
+	MPI_Errhandler_free(&handler);
 }
 
 static void stale_and_junk_handles_are_refused(void)
@@ -203,6 +254,9 @@ int main(void)
 	MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
 	messages_name_call_and_argument();
 	bad_arguments_raise_their_class();
+	empty_buffers_need_no_datatype();
+	bad_partitions_are_refused();
+	handler_of_another_kind_is_refused();
 	stale_and_junk_handles_are_refused();
 	handler_outlives_its_handle_and_hears_of_requests();
 	freed_communicator_still_returns_its_errors();

@@ -4,13 +4,33 @@
 
 #include <errno.h>
 
-static const struct names {
+struct names {
 	const char *buffer, *count, *type, *counts, *displacements, *types;
-} names[KMPI_MPI_SIDES] = {
+};
+
+static const struct names moved[KMPI_MPI_SIDES] = {
 	{ "sendbuf", "sendcount", "sendtype", "sendcounts", "the send displacements", "sendtypes" },
 	{ "recvbuf", "recvcount", "recvtype", "recvcounts", "the receive displacements",
 	  "recvtypes" },
 };
+static const struct names reduced[KMPI_MPI_SIDES] = {
+	{ "sendbuf", "count", .type = "datatype" },
+	{ "recvbuf", "count", .type = "datatype" },
+};
+static const struct names scattered[KMPI_MPI_SIDES] = {
+	{ "sendbuf", "recvcount", "datatype", .counts = "recvcounts" },
+	{ "recvbuf", "recvcount", .type = "datatype" },
+};
+static const struct names broadcast = { "buffer", "count", .type = "datatype" };
+
+static inline const struct names *names_of(enum kmpi_coll_kind kind, enum kmpi_mpi_side side)
+{
+	if (kind == KMPI_BCAST)
+		return &broadcast;
+	if (kind == KMPI_REDUCE_SCATTER)
+		return &scattered[side];
+	return kind >= KMPI_REDUCE && kind <= KMPI_EXSCAN ? &reduced[side] : &moved[side];
+}
 
 void kmpi_mpi_refuse(struct kmpi_mpi_invocation *invocation, int code)
 {
@@ -49,22 +69,16 @@ static inline int check_block(const char *buffer_name, const void *buffer, const
 			      MPI_Count count, const char *type_name,
 			      const struct kmpi_mpi_type *type)
 {
-	MPI_Count size;
-
 	if (count < 0)
 		return kmpi_mpi_bad_count(count_name, count);
 	if (!type)
 		return kmpi_mpi_bad_handle(MPI_ERR_TYPE, type_name, NULL);
 	if (!type->committed)
 		return kmpi_mpi_uncommitted(type_name);
-	if (__builtin_mul_overflow(count, type->size, &size))
-		return kmpi_mpi_error(MPI_ERR_COUNT, "%s is %lld, which no memory holds",
-				      count_name, (long long)count);
-	if (buffer == MPI_IN_PLACE && size)
-		return kmpi_mpi_error(MPI_ERR_BUFFER,
-				      "%s is MPI_IN_PLACE, which is not allowed here", buffer_name);
-	if (!buffer && kmpi_mpi_needs_buffer(count, type))
-		return kmpi_mpi_null_buffer(buffer_name);
+	if (kmpi_mpi_overflows(count, type))
+		return kmpi_mpi_huge_count(count_name, count);
+	if (kmpi_mpi_lacks_buffer(buffer, count, type))
+		return kmpi_mpi_bad_buffer(buffer_name, buffer);
 	return MPI_SUCCESS;
 }
 
@@ -78,7 +92,7 @@ void kmpi_mpi_set_buffer(struct kmpi_mpi_invocation *invocation, enum kmpi_mpi_s
 			 const void *buffer, MPI_Count count, struct kmpi_mpi_type *type)
 {
 	struct kmpi_blocks *blocks = blocks_of(invocation, side);
-	const struct names *name = &names[side];
+	const struct names *name = names_of(invocation->call.kind, side);
 	int error = check_block(name->buffer, buffer, name->count, count, name->type, type);
 
 	if (error) {
@@ -137,11 +151,11 @@ void kmpi_mpi_set_blocks(struct kmpi_mpi_invocation *invocation, enum kmpi_mpi_s
 {
 	struct kmpi_data *each =
 		kmpi_scratch_take(kmpi_mpi_context, &invocation->scratch, count * sizeof(*each));
-	int error = count ? check_arrays(&names[side], blocks) : MPI_SUCCESS;
+	const struct names *name = names_of(invocation->call.kind, side);
+	int error = count ? check_arrays(name, blocks) : MPI_SUCCESS;
 
 	if (!error)
-		error = each ? describe_blocks(&names[side], blocks, count, each) :
-			       kmpi_mpi_errno(-ENOMEM);
+		error = each ? describe_blocks(name, blocks, count, each) : kmpi_mpi_errno(-ENOMEM);
 	if (error) {
 		kmpi_mpi_refuse(invocation, error);
 		return;

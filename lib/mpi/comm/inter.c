@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "lib/mpi/comm/create.h"
+#include "lib/mpi/frame/check.h"
 
 /* How one group's leader reaches the other's. Only the leader reads it. */
 struct bridge {
@@ -132,7 +133,9 @@ int kmpi_call_intercomm_create(struct kmpi_mpi_comm *local_comm, int local_leade
 
 	if (error)
 		return error;
-	if (local_comm->rank == local_leader)
+	if (local_comm->rank == local_leader && tag < 0)
+		bridge.error = kmpi_mpi_bad_tag("tag", tag);
+	else if (local_comm->rank == local_leader)
 		bridge.error = peer_comm ?
 				       check_remote_leader(remote_leader, peer_comm->peer_count) :
 				       kmpi_mpi_error(MPI_ERR_COMM, "peer_comm is not valid");

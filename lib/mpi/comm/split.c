@@ -160,7 +160,8 @@ int kmpi_call_comm_create_from_group(struct kmpi_mpi_group *group, const char *s
 				     struct kmpi_mpi_comm **newcomm)
 {
 	uint64_t tag = 0;
-	int error = kmpi_mpi_name_tag(KMPI_MPI_FOR_NAMED_GROUP, stringtag, &tag);
+	int error = kmpi_mpi_errhandler_check(errhandler, KMPI_MPI_COMM) ?:
+			    kmpi_mpi_name_tag(KMPI_MPI_FOR_NAMED_GROUP, stringtag, &tag);
 
 	if (!error)
 		error = create_among(group, kmpi_world(kmpi_mpi_context), group->peers, tag,

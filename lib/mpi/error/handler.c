@@ -157,13 +157,21 @@ static int create_handler(struct kmpi_mpi_errhandler model, struct kmpi_mpi_errh
 	return error;
 }
 
+int kmpi_mpi_errhandler_check(const struct kmpi_mpi_errhandler *handler, enum kmpi_mpi_kind kind)
+{
+	if (handler->serves && handler->serves != kind)
+		return kmpi_mpi_error(MPI_ERR_ARG,
+				      "errhandler was made for another kind of object");
+	return MPI_SUCCESS;
+}
+
 static int set_handler(void *target, struct kmpi_mpi_errhandler *handler)
 {
 	struct kmpi_mpi_object *object = target;
+	int error = kmpi_mpi_errhandler_check(handler, object->kind);
 
-	if (handler->serves && handler->serves != object->kind)
-		return kmpi_mpi_error(MPI_ERR_ARG,
-				      "errhandler was made for another kind of object");
+	if (error)
+		return error;
 	self_has_own_handler |= target == &kmpi_mpi_self;
 	kmpi_mpi_errhandler_attach(object, handler);
 	return MPI_SUCCESS;

@@ -18,8 +18,11 @@ int kmpi_mpi_null_argument(const char *name)
 	return kmpi_mpi_error(MPI_ERR_ARG, "%s is a null pointer", name);
 }
 
-int kmpi_mpi_null_buffer(const char *name)
+int kmpi_mpi_bad_buffer(const char *name, const void *buffer)
 {
+	if (buffer)
+		return kmpi_mpi_error(MPI_ERR_BUFFER,
+				      "%s is MPI_IN_PLACE, which is not allowed here", name);
 	return kmpi_mpi_error(MPI_ERR_BUFFER, "%s is a null pointer, but its count is not 0", name);
 }
 
@@ -38,6 +41,12 @@ int kmpi_mpi_uncommitted(const char *name)
 int kmpi_mpi_bad_count(const char *name, MPI_Count count)
 {
 	return kmpi_mpi_error(MPI_ERR_COUNT, "%s is %lld, but must not be negative", name,
+			      (long long)count);
+}
+
+int kmpi_mpi_huge_count(const char *name, MPI_Count count)
+{
+	return kmpi_mpi_error(MPI_ERR_COUNT, "%s is %lld, which no memory holds", name,
 			      (long long)count);
 }
 

@@ -13,11 +13,12 @@
 __attribute__((cold)) int kmpi_mpi_not_running(void);
 __attribute__((cold)) int kmpi_mpi_unsupported(void);
 __attribute__((cold)) int kmpi_mpi_null_argument(const char *name);
-__attribute__((cold)) int kmpi_mpi_null_buffer(const char *name);
+__attribute__((cold)) int kmpi_mpi_bad_buffer(const char *name, const void *buffer);
 /* `null` names the null handle, if that is what the argument holds. */
 __attribute__((cold)) int kmpi_mpi_bad_handle(int class, const char *name, const char *null);
 __attribute__((cold)) int kmpi_mpi_uncommitted(const char *name);
 __attribute__((cold)) int kmpi_mpi_bad_count(const char *name, MPI_Count count);
+__attribute__((cold)) int kmpi_mpi_huge_count(const char *name, MPI_Count count);
 __attribute__((cold)) int kmpi_mpi_bad_tag(const char *name, int tag);
 __attribute__((cold)) int kmpi_mpi_bad_rank(const char *name, int rank,
 					    const struct kmpi_mpi_comm *comm);
@@ -32,9 +33,17 @@ int kmpi_mpi_tool_error(int code);
 struct kmpi_mpi_object *kmpi_mpi_file_or_default(struct kmpi_mpi_object *file);
 
 /* A null buffer is MPI_BOTTOM, which makes sense only if the type holds addresses. */
-static inline bool kmpi_mpi_needs_buffer(MPI_Count count, const struct kmpi_mpi_type *type)
+static inline bool kmpi_mpi_lacks_buffer(const void *buffer, MPI_Count count,
+					 const struct kmpi_mpi_type *type)
 {
-	return count > 0 && type->size && !type->true_lb;
+	return (buffer == MPI_IN_PLACE || (!buffer && !type->true_lb)) && count > 0 && type->size;
+}
+
+static inline bool kmpi_mpi_overflows(MPI_Count count, const struct kmpi_mpi_type *type)
+{
+	MPI_Count size;
+
+	return __builtin_mul_overflow(count, type->size, &size);
 }
 
 static inline bool kmpi_mpi_status_is_absent(const MPI_Status *status)

@@ -25,6 +25,8 @@ static inline int kmpi_mpi_errno(int error)
  */
 void kmpi_mpi_errhandler_attach(struct kmpi_mpi_object *object,
 				struct kmpi_mpi_errhandler *handler);
+/* An error unless the handler can serve objects of this kind. */
+int kmpi_mpi_errhandler_check(const struct kmpi_mpi_errhandler *handler, enum kmpi_mpi_kind kind);
 /* What a new file starts with: the handler of MPI_FILE_NULL. */
 struct kmpi_mpi_errhandler *kmpi_mpi_file_errhandler(void);
 

@@ -22,6 +22,7 @@ from .table import (
 )
 
 BANNER = "/* Generated from lib/mpi/table. */"
+COLLECTIVE_COUNTS = {"sendtype": "sendcount", "recvtype": "recvcount", "datatype": "count"}
 OWNERS = ("comm", "win", "file", "session")
 
 
@@ -84,7 +85,11 @@ class Entry:
         """The argument that counts this datatype's elements in a buffer."""
         lengths = (item.length or "" for item in self.row.arguments if item.kind == "buffer")
         pairs = (length.partition("*") for length in lengths)
-        return next((count for count, _, name in pairs if name == datatype.name), None)
+        counts = {name: count for count, _, name in pairs}
+        names = {item.name for item in self.row.arguments if not item.is_array}
+        if "forms" in self.row.flags and "op" not in names:
+            counts = {name: count for name, count in COLLECTIVE_COUNTS.items() if count in names}
+        return counts.get(datatype.name)
 
     def require(self, argument: Argument, condition: str = "") -> None:
         if argument.checked:
@@ -109,6 +114,8 @@ class Entry:
             self.store(argument, f"kmpi_mpi_{handle}_handle({local})")
         if argument.direction == "out":
             return
+        if count := self.count_of(argument):
+            find = f"({find} ?: kmpi_mpi_type_of_nothing({value}, {count}))"
         if not argument.checked:
             self.before += [f"{local} = {find};"] if find else []
             return
@@ -117,8 +124,6 @@ class Entry:
         missing = f"!({local} = {find})" if find else f"!{local}"
         if argument.kind in NULLABLE_HANDLES:
             missing += f" && {value} != {null}"
-        if count := self.count_of(argument):
-            missing += f" && !({local} = kmpi_mpi_type_of_nothing({value}, {count}))"
         null_name = f'{value} == {null} ? "{null}" : NULL'
         self.checks.append((missing, f'kmpi_mpi_bad_handle({error_class}, "{name}", {null_name})'))
         if argument.kind == "ctype":
@@ -155,6 +160,14 @@ class Entry:
         self.checks.append((f"kmpi_mpi_status_is_absent({name})", failure))
         self.passed.append(name)
 
+    def check_buffer(self, name: str, count: str, datatype: str) -> None:
+        elements = f"{count}, {datatype}_object"
+        if self.large:
+            failure = f'kmpi_mpi_huge_count("{count}", {count})'
+            self.late_checks.append((f"kmpi_mpi_overflows({elements})", failure))
+        failure = f'kmpi_mpi_bad_buffer("{name}", {name})'
+        self.late_checks.append((f"kmpi_mpi_lacks_buffer({name}, {elements})", failure))
+
     def check_value(self, argument: Argument) -> None:
         name, kind = argument.name, argument.kind
         if kind in ("dest", "source"):
@@ -167,9 +180,7 @@ class Entry:
             failure = f'kmpi_mpi_bad_tag("{name}", {name})'
             self.late_checks.append((f"{name} < 0{wildcard}", failure))
         elif kind == "buffer" and argument.length:
-            count, datatype = argument.length.split("*")
-            null = f"!{name} && kmpi_mpi_needs_buffer({count}, {datatype}_object)"
-            self.late_checks.append((null, f'kmpi_mpi_null_buffer("{name}")'))
+            self.check_buffer(name, *argument.length.split("*"))
         elif kind in UNTYPED:
             if argument.is_output and kind != "buffer":
                 self.require(argument)

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/mpi/frame/check.h"
 #include "lib/mpi/pt2pt/pt2pt.h"
 
 #define ANNOUNCEMENT_TAGS (UINT64_C(6) << 61)
@@ -240,8 +241,12 @@ int kmpi_call_pready(int partition, struct kmpi_request *request)
 
 int kmpi_call_pready_range(int partition_low, int partition_high, struct kmpi_request *request)
 {
-	int error = kmpi_mpi_request_fault(request, check_partition(request, true, partition_high));
+	int error = check_partition(request, true, partition_high);
 
+	if (!error && partition_low > partition_high)
+		error = kmpi_mpi_error(MPI_ERR_ARG, "partition_low is %d, above partition_high",
+				       partition_low);
+	kmpi_mpi_request_fault(request, error);
 	for (int partition = partition_low; partition <= partition_high && !error; partition++)
 		error = kmpi_call_pready(partition, request);
 	return error;
@@ -251,6 +256,8 @@ int kmpi_call_pready_list(int length, const int array_of_partitions[], struct km
 {
 	int error = MPI_SUCCESS;
 
+	if (length < 0)
+		return kmpi_mpi_request_fault(request, kmpi_mpi_bad_count("length", length));
 	for (int i = 0; i < length && !error; i++)
 		error = kmpi_call_pready(array_of_partitions[i], request);
 	return error;

@@ -372,8 +372,8 @@ static int take_operand(struct kmpi_rma_access *access, const struct kmpi_mpi_op
 		return kmpi_mpi_bad_handle(MPI_ERR_TYPE, "origin_datatype", NULL);
 	if (!type->committed)
 		return kmpi_mpi_uncommitted("origin_datatype");
-	if (!address && kmpi_mpi_needs_buffer(count, type))
-		return kmpi_mpi_null_buffer("origin_addr");
+	if (kmpi_mpi_lacks_buffer(address, count, type))
+		return kmpi_mpi_bad_buffer("origin_addr", address);
 	access->operand = buffer_of(address, count, type);
 	return MPI_SUCCESS;
 }
@@ -460,9 +460,9 @@ int kmpi_call_fetch_and_op(const void *origin_addr, void *result_addr,
 	if (target_rank == MPI_PROC_NULL)
 		return MPI_SUCCESS;
 	if (!origin_addr && op->code != KMPI_MPI_NO_OP)
-		return kmpi_mpi_null_buffer("origin_addr");
+		return kmpi_mpi_bad_buffer("origin_addr", NULL);
 	if (!result_addr)
-		return kmpi_mpi_null_buffer("result_addr");
+		return kmpi_mpi_bad_buffer("result_addr", NULL);
 	if (!is_one_element(datatype))
 		return kmpi_mpi_error(MPI_ERR_TYPE, "datatype must be predefined");
 	error = describe_accumulate(op, datatype, KMPI_RMA_FETCHES, &action);
@@ -480,7 +480,7 @@ int kmpi_call_compare_and_swap(const void *origin_addr, const void *compare_addr
 	if (target_rank == MPI_PROC_NULL)
 		return MPI_SUCCESS;
 	if (!origin_addr || !compare_addr || !result_addr)
-		return kmpi_mpi_null_buffer("origin_addr, compare_addr or result_addr");
+		return kmpi_mpi_bad_buffer("origin_addr, compare_addr or result_addr", NULL);
 	if (!is_one_element(datatype) || !datatype->is_contiguous)
 		return kmpi_mpi_error(MPI_ERR_TYPE,
 				      "datatype must be an integer, a logical or a byte");

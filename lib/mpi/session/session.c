@@ -42,7 +42,8 @@ int kmpi_call_session_init(struct kmpi_mpi_info *info, struct kmpi_mpi_errhandle
 
 	if (!made)
 		return kmpi_mpi_errno(-ENOMEM);
-	error = kmpi_mpi_hints_take(session_hints, info, &made->hints);
+	error = kmpi_mpi_errhandler_check(errhandler, KMPI_MPI_SESSION) ?:
+			kmpi_mpi_hints_take(session_hints, info, &made->hints);
 	if (!error)
 		error = kmpi_mpi_object_init(&made->object, KMPI_MPI_SESSION, destroy_session);
 	if (error) {
