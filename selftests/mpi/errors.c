@@ -154,9 +154,10 @@ static void handler_outlives_its_handle_and_hears_of_requests(void)
 
 	MPI_Irecv(values, 0, MPI_INT, 0, 0, comm, &request);
 	MPI_Send(values, 2, MPI_INT, 0, 0, comm);
+	MPI_Comm_free(&(MPI_Comm){ comm });
 	CHECK_EQ(MPI_Waitall(1, &request, MPI_STATUSES_IGNORE), MPI_ERR_IN_STATUS);
 	CHECK(heard_on == comm && heard_class == MPI_ERR_TRUNCATE);
-	MPI_Comm_free(&comm);
+	CHECK_CLASS(MPI_Comm_size(comm, values), MPI_ERR_COMM);
 }
 
 static int last_used_code(void)

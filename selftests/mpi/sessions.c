@@ -83,20 +83,24 @@ static void buffered_send_uses_the_buffer_of_its_own_session(void)
 	CHECK_OK(MPI_Session_finalize(&own) ?: MPI_Session_finalize(&other));
 }
 
-/* Rank 0 sends to rank 1. Each frees its request, so only the end of something completes them. */
-static void start_and_forget(MPI_Comm comm)
+/* Rank 0 sends to rank 1, and the others to nobody. */
+static MPI_Request start_message(MPI_Comm comm)
 {
+	int own = rank_in(comm);
 	MPI_Request request;
-	int own;
 
-	CHECK_OK(MPI_Comm_rank(comm, &own));
 	memset(bytes, own == 1 ? 0 : 'x', sizeof(bytes));
-	if (own == 0)
-		CHECK_OK(MPI_Isend(bytes, LONG_BYTES, MPI_CHAR, 1, 0, comm, &request));
 	if (own == 1)
 		CHECK_OK(MPI_Irecv(bytes, LONG_BYTES, MPI_CHAR, 0, 0, comm, &request));
-	if (own < 2)
-		CHECK_OK(MPI_Request_free(&request));
+	else
+		CHECK_OK(MPI_Isend(bytes, LONG_BYTES, MPI_CHAR, own ? MPI_PROC_NULL : 1, 0, comm,
+				   &request));
+	return request;
+}
+
+static void forget(MPI_Request request)
+{
+	CHECK_OK(MPI_Request_free(&request));
 }
 
 static void check_and_reuse_buffer(void)
@@ -110,7 +114,7 @@ static void disconnecting_completes_freed_requests(void)
 	MPI_Comm comm;
 
 	CHECK_OK(MPI_Comm_dup(MPI_COMM_WORLD, &comm));
-	start_and_forget(comm);
+	forget(start_message(comm));
 
 	CHECK_OK(MPI_Comm_disconnect(&comm));
 
@@ -121,9 +125,10 @@ static void end_of_a_session_completes_its_freed_requests(void)
 {
 	MPI_Session session = open_session();
 	MPI_Comm comm = comm_of(session, "mpi://WORLD");
+	MPI_Request request = start_message(comm);
 
-	start_and_forget(comm);
 	CHECK_OK(MPI_Comm_free(&comm));
+	forget(request);
 
 	CHECK_OK(MPI_Session_finalize(&session));
 
@@ -154,7 +159,7 @@ int main(void)
 	disconnecting_completes_freed_requests();
 	end_of_a_session_completes_its_freed_requests();
 	end_of_a_session_leaves_other_freed_requests();
-	start_and_forget(MPI_COMM_WORLD);
+	forget(start_message(MPI_COMM_WORLD));
 	CHECK_OK(MPI_Finalize());
 	check_and_reuse_buffer();
 	run_session();

@@ -49,7 +49,7 @@ void kmpi_mpi_comm_exit(struct kmpi_mpi_comm *comm)
 	if (comm->remote_group)
 		kmpi_mpi_object_put(&comm->remote_group->object);
 	kmpi_mpi_object_put(&comm->group->object);
-	*comm = (struct kmpi_mpi_comm){ .object = comm->object, .orphans = comm->orphans };
+	*comm = (struct kmpi_mpi_comm){ .object = comm->object };
 }
 
 static void destroy_comm(struct kmpi_mpi_object *object)
@@ -72,6 +72,7 @@ int kmpi_mpi_comm_allocate(struct kmpi_mpi_group *group, struct kmpi_mpi_group *
 		return error;
 	}
 	kmpi_mpi_comm_set_groups(made, group, remote_group);
+	made->object.is_of_session = group->session;
 	kmpi_mpi_errhandler_attach(&made->object, errhandler);
 	*comm = made;
 	return MPI_SUCCESS;
@@ -186,9 +187,12 @@ int kmpi_call_comm_disconnect(struct kmpi_mpi_comm **comm)
 	if (error)
 		return error;
 	kmpi_mpi_bsend_release(&(*comm)->bsend);
-	kmpi_mpi_orphans_wait(&(*comm)->orphans);
+	/* The barrier fails if a member has died, for whom a wildcard could wait for ever. */
 	error = kmpi_mpi_errno(kmpi_coll_run(&(*comm)->team, &KMPI_BARRIER_OF()));
-	return error ? error : kmpi_call_comm_free(comm);
+	if (error)
+		return error;
+	kmpi_mpi_orphans_wait(&(*comm)->orphans);
+	return kmpi_call_comm_free(comm);
 }
 
 int kmpi_mpi_comm_require_intra(const struct kmpi_mpi_comm *comm)

@@ -38,10 +38,21 @@ __attribute__((constructor)) static void predefine_handlers(void)
 	null_file.handle = KMPI_MPI_NUMBER(MPI_FILE_NULL);
 }
 
+static uint32_t stand_in_for(const struct kmpi_mpi_object *object,
+			     const struct kmpi_mpi_errhandler *handler)
+{
+	bool is_users = handler && !handler->object.predefined;
+
+	if (object->kind == KMPI_MPI_COMM && !object->predefined &&
+	    (is_users || object->is_of_session))
+		return KMPI_MPI_HOLD_OWNER;
+	return handler ? handler->object.handle : 0;
+}
+
 void kmpi_mpi_errhandler_attach(struct kmpi_mpi_object *object, struct kmpi_mpi_errhandler *handler)
 {
 	kmpi_mpi_object_get((struct kmpi_mpi_object *)handler);
-	object->errhandler_handle = handler ? handler->object.handle : 0;
+	object->stand_in = stand_in_for(object, handler);
 	handler = __atomic_exchange_n(&object->errhandler, handler, __ATOMIC_ACQ_REL);
 	kmpi_mpi_object_put((struct kmpi_mpi_object *)handler);
 }

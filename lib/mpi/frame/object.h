@@ -43,11 +43,12 @@ struct kmpi_mpi_errhandler;
 
 struct kmpi_mpi_object {
 	uint32_t handle;
-	uint32_t errhandler_handle; /* or 0 */
+	uint32_t stand_in; /* what its requests keep of it: see frame/request.h */
 	uint32_t references;
 	uint32_t user_references; /* how often the user has yet to free the handle */
 	uint8_t kind;
 	bool predefined;
+	bool is_of_session;
 	struct kmpi_mpi_errhandler *errhandler;
 	void (*destroy)(struct kmpi_mpi_object *object);
 };

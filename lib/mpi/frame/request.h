@@ -48,15 +48,33 @@ enum kmpi_mpi_request_word {
 	KMPI_MPI_REQUEST_ROUND,
 };
 
-/* Holding the owner would cost every message, so its handler is named too, to stand in for it. */
-static inline void *kmpi_mpi_owner_name(const struct kmpi_mpi_object *owner)
+/*
+ * A request can outlive the communicator that owns it. Holding that would cost every message, so
+ * the owner's `stand_in` is usually the handle of its predefined error handler, which serves in its
+ * place. It is this instead where more would be missed: a handler of the user's, or a session.
+ */
+#define KMPI_MPI_HOLD_OWNER UINT32_MAX
+
+void kmpi_mpi_request_hold_owner(struct kmpi_request *request, const struct kmpi_mpi_object *owner);
+
+static inline void kmpi_mpi_request_name_owner(struct kmpi_request *request, uint32_t handle,
+					       uint32_t stand_in)
 {
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	return (void *)((uintptr_t)owner->errhandler_handle << 32 | owner->handle);
+	request->user[KMPI_MPI_REQUEST_OWNER] = (void *)((uintptr_t)stand_in << 32 | handle);
+}
+
+static inline void kmpi_mpi_request_set_owner(struct kmpi_request *request,
+					      const struct kmpi_mpi_object *owner)
+{
+	if (__builtin_expect(owner->stand_in == KMPI_MPI_HOLD_OWNER, 0))
+		kmpi_mpi_request_hold_owner(request, owner);
+	else
+		kmpi_mpi_request_name_owner(request, owner->handle, owner->stand_in);
 }
 
 /*
- * Errors are raised on `owner`, which may be NULL and is not held. With NULL `ops`, the request is
+ * For a new request. Errors are raised on `owner`, which may be NULL. With NULL `ops`, the request is
  * a plain message, which MPI_Cancel hands to kmpi_cancel().
  */
 static inline void kmpi_mpi_request_adopt(struct kmpi_request *request,
@@ -64,8 +82,9 @@ static inline void kmpi_mpi_request_adopt(struct kmpi_request *request,
 					  const struct kmpi_mpi_object *owner, void *state)
 {
 	request->user[KMPI_MPI_REQUEST_OPS] = (void *)ops;
-	request->user[KMPI_MPI_REQUEST_OWNER] = owner ? kmpi_mpi_owner_name(owner) : NULL;
 	request->user[KMPI_MPI_REQUEST_STATE] = state;
+	if (owner)
+		kmpi_mpi_request_set_owner(request, owner);
 }
 
 /*

@@ -49,7 +49,7 @@ static inline int kmpi_mpi_plain_started(struct kmpi_request **request,
 {
 	if (error)
 		return kmpi_mpi_message_error(comm, rank, error);
-	(*request)->user[KMPI_MPI_REQUEST_OWNER] = kmpi_mpi_owner_name(&comm->object);
+	kmpi_mpi_request_set_owner(*request, &comm->object);
 	return MPI_SUCCESS;
 }
 

@@ -13,9 +13,7 @@ void kmpi_mpi_orphan_add(struct kmpi_request *work, struct kmpi_mpi_comm *comm)
 	struct kmpi_mpi_session *session = comm ? kmpi_mpi_group_session(comm->group) : NULL;
 	uint64_t *count = session ? &session->orphans : &kmpi_mpi_sessionless_orphans;
 
-	work->user[KMPI_MPI_REQUEST_OWNER] = comm;
 	work->user[KMPI_MPI_REQUEST_ROUND] = count;
-	kmpi_mpi_object_get((struct kmpi_mpi_object *)comm);
 	kmpi_enter(kmpi_mpi_context);
 	++*count;
 	if (comm)
@@ -23,15 +21,13 @@ void kmpi_mpi_orphan_add(struct kmpi_request *work, struct kmpi_mpi_comm *comm)
 	kmpi_leave(kmpi_mpi_context);
 }
 
-void kmpi_mpi_orphan_remove(const struct kmpi_request *work)
+void kmpi_mpi_orphan_remove(const struct kmpi_request *work, struct kmpi_mpi_comm *comm)
 {
-	struct kmpi_mpi_comm *comm = work->user[KMPI_MPI_REQUEST_OWNER];
 	uint64_t *count = work->user[KMPI_MPI_REQUEST_ROUND];
 
 	--*count;
 	if (comm)
 		comm->orphans--;
-	kmpi_mpi_object_put((struct kmpi_mpi_object *)comm);
 }
 
 static bool is_zero(void *count)

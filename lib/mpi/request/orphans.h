@@ -11,10 +11,10 @@
 /* Those of no session. Like the counts in communicators and sessions, it is under kmpi_enter(). */
 extern uint64_t kmpi_mpi_sessionless_orphans __attribute__((visibility("hidden")));
 
-/* Takes over the request's words for its owner and its round. `comm` may be NULL. */
+/* Takes over the request's word for a round. `comm` is held by the request, or NULL. */
 void kmpi_mpi_orphan_add(struct kmpi_request *work, struct kmpi_mpi_comm *comm);
 /* From its callback. */
-void kmpi_mpi_orphan_remove(const struct kmpi_request *work);
+void kmpi_mpi_orphan_remove(const struct kmpi_request *work, struct kmpi_mpi_comm *comm);
 void kmpi_mpi_orphans_wait(uint64_t *count);
 
 #endif

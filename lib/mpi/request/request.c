@@ -34,10 +34,18 @@ static struct kmpi_mpi_comm *comm_of(const struct kmpi_request *request)
 	return owner && owner->kind == KMPI_MPI_COMM ? (struct kmpi_mpi_comm *)owner : NULL;
 }
 
-static struct kmpi_mpi_object *first_handler_of(const struct kmpi_request *request)
+static uint32_t stand_in_of(const struct kmpi_request *request)
 {
-	return kmpi_mpi_object_find(KMPI_MPI_ERRHANDLER,
-				    (uintptr_t)request->user[KMPI_MPI_REQUEST_OWNER] >> 32);
+	return (uintptr_t)request->user[KMPI_MPI_REQUEST_OWNER] >> 32;
+}
+
+void kmpi_mpi_request_hold_owner(struct kmpi_request *request, const struct kmpi_mpi_object *owner)
+{
+	kmpi_mpi_object_get((struct kmpi_mpi_object *)owner);
+	kmpi_mpi_request_name_owner(request, owner->handle, KMPI_MPI_HOLD_OWNER);
+	/* A request with none is freed by a short cut. */
+	if (!kmpi_mpi_request_ops(request))
+		request->user[KMPI_MPI_REQUEST_OPS] = (void *)&kmpi_mpi_holding_ops;
 }
 
 int kmpi_mpi_request_create(const struct kmpi_mpi_request_ops *ops,
@@ -125,6 +133,8 @@ static void release(const struct kmpi_request *request)
 
 	if (ops && ops->release)
 		ops->release(state_of(request));
+	if (stand_in_of(request) == KMPI_MPI_HOLD_OWNER)
+		kmpi_mpi_object_put(owner_of(request));
 }
 
 /* The persistent request itself is pending all its life. */
@@ -144,8 +154,20 @@ static void release_both(struct kmpi_request *work, void *persistent)
 
 static void end_orphan(struct kmpi_request *work, void *persistent)
 {
+	kmpi_mpi_orphan_remove(work, comm_of(work));
 	release_both(work, persistent);
-	kmpi_mpi_orphan_remove(work);
+}
+
+static void make_orphan(struct kmpi_request *work, struct kmpi_request *persistent)
+{
+	struct kmpi_mpi_comm *comm = comm_of(persistent ?: work);
+
+	if (!comm)
+		kmpi_mpi_request_name_owner(work, 0, 0);
+	else if (stand_in_of(work) != KMPI_MPI_HOLD_OWNER)
+		kmpi_mpi_request_hold_owner(work, &comm->object);
+	kmpi_mpi_orphan_add(work, comm);
+	kmpi_request_notify(kmpi_mpi_context, work, end_orphan, persistent);
 }
 
 /* `persistent` is the request that `work` is a round of, if that is to go too. */
@@ -155,12 +177,10 @@ static int free_work(struct kmpi_request *work, struct kmpi_request *persistent)
 
 	if (ops && ops->free)
 		return ops->free(state_of(work));
-	if (kmpi_request_is_done(work)) {
+	if (kmpi_request_is_done(work))
 		release_both(work, persistent);
-	} else {
-		kmpi_mpi_orphan_add(work, comm_of(persistent ?: work));
-		kmpi_request_notify(kmpi_mpi_context, work, end_orphan, persistent);
-	}
+	else
+		make_orphan(work, persistent);
 	kmpi_request_free(kmpi_mpi_context, work);
 	return MPI_SUCCESS;
 }
@@ -219,7 +239,10 @@ int kmpi_call_request_get_status(struct kmpi_request *request, int *flag, MPI_St
 int kmpi_mpi_request_fault(const struct kmpi_request *request, int error)
 {
 	if (error && request)
-		kmpi_mpi_blame(owner_of(request) ?: first_handler_of(request), error);
+		kmpi_mpi_blame(
+			owner_of(request) ?:
+				kmpi_mpi_object_find(KMPI_MPI_ERRHANDLER, stand_in_of(request)),
+			error);
 	return error;
 }
 
