@@ -80,6 +80,36 @@ bool kmpi_alarm_is_overdue(uint64_t *since_ms)
 	return now_ms - *since_ms >= PATIENCE_MS;
 }
 
+struct short_wait {
+	bool (*is_over)(void *argument);
+	void *argument;
+	uint64_t since_ms;
+};
+
+static bool is_over_or_overdue(void *argument)
+{
+	struct short_wait *wait = argument;
+
+	return wait->is_over(wait->argument) || kmpi_alarm_is_overdue(&wait->since_ms);
+}
+
+bool kmpi_alarm_wait_briefly(struct kmpi_context *context, bool (*is_over)(void *argument),
+			     void *argument)
+{
+	kmpi_wait_until(context, is_over_or_overdue, &(struct short_wait){ is_over, argument, 0 });
+	return is_over(argument);
+}
+
+void kmpi_alarm_wait(struct kmpi_context *context, int peer, bool (*is_over)(void *argument),
+		     void *argument)
+{
+	if (kmpi_alarm_wait_briefly(context, is_over, argument))
+		return;
+	kmpi_alarm_listen(context);
+	kmpi_wait_for_peer(context, peer, is_over, argument);
+	kmpi_alarm_stop_listening(context);
+}
+
 static bool cry(struct kmpi_task *task);
 
 static void post_crier(struct kmpi_context *context)

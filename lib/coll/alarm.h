@@ -23,6 +23,13 @@ void kmpi_alarm_stop_listening(struct kmpi_context *context);
 /* Whether a wait has grown long. `since_ms` is its own, and starts out as 0. */
 bool kmpi_alarm_is_overdue(uint64_t *since_ms);
 
+/* Waits until it is over, and returns true, or until the wait has grown long. */
+bool kmpi_alarm_wait_briefly(struct kmpi_context *context, bool (*is_over)(void *argument),
+			     void *argument);
+/* Waits as kmpi_wait_for_peer() does, and listens if that grows long. */
+void kmpi_alarm_wait(struct kmpi_context *context, int peer, bool (*is_over)(void *argument),
+		     void *argument);
+
 /* Changes whenever a failure is seen or heard of. */
 static inline unsigned int kmpi_alarm_failure_count(const struct kmpi_context *context)
 {

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Up to here a blocking send returns at once, and saves a request. */
-#define BLOCKING_SEND_BYTES (4 * KMPI_KIB)
+/* Up to here a send can usually go at once, which saves a request. */
+#define SHORT_SEND_BYTES (4 * KMPI_KIB)
 /* Of blocks from all ranks. Any more, and their copies no longer stay in a cache. */
 #define UNEXPECTED_BYTES (1024 * KMPI_KIB)
 #define SINGLE_COPY_BYTES (32 * KMPI_KIB)
@@ -58,6 +58,20 @@ static unsigned int send_flags(const struct kmpi_team_state *team, uint64_t size
 	return team->all.is_crowded ? KMPI_SYNC : 0;
 }
 
+/* Only kmpi_schedule_wait() may wait: it alone gives up when another member has died. */
+static int start_send(const struct kmpi_schedule *schedule, struct kmpi_comm *comm, int rank,
+		      const struct kmpi_data *data, struct kmpi_request **request)
+{
+	int error = -EAGAIN;
+
+	if (schedule->may_wait && data->size <= SHORT_SEND_BYTES)
+		error = kmpi_send(comm, rank, schedule->tag, data, KMPI_AT_ONCE);
+	if (error != -EAGAIN)
+		return error;
+	return kmpi_isend(comm, rank, schedule->tag, data, send_flags(schedule->team, data->size),
+			  request);
+}
+
 static void start_message(struct kmpi_schedule *schedule, const struct kmpi_step *step)
 {
 	const struct kmpi_data *data = &step->message.data;
@@ -67,11 +81,8 @@ static void start_message(struct kmpi_schedule *schedule, const struct kmpi_step
 
 	if (step->kind == KMPI_STEP_RECEIVE)
 		error = kmpi_irecv(comm, rank, schedule->tag, data, &request);
-	else if (schedule->may_wait && data->size <= BLOCKING_SEND_BYTES)
-		error = kmpi_send(comm, rank, schedule->tag, data, 0);
 	else
-		error = kmpi_isend(comm, rank, schedule->tag, data,
-				   send_flags(schedule->team, data->size), &request);
+		error = start_send(schedule, comm, rank, data, &request);
 	if (error) {
 		kmpi_schedule_fail(schedule, error);
 	} else if (request) {

@@ -171,16 +171,10 @@ void kmpi_team_find_failure(struct kmpi_team_state *team)
 	kmpi_leave(team->context);
 }
 
-int kmpi_team_failed_peer(struct kmpi_team *team)
-{
-	return team->state && kmpi_team_has_failed(team->state) ? team->state->failed_peer : -1;
-}
-
 struct wait {
 	struct kmpi_team_state *team;
 	bool (*holds)(void *argument);
 	void *argument;
-	uint64_t since_ms;
 };
 
 static bool is_over(void *argument)
@@ -190,23 +184,9 @@ static bool is_over(void *argument)
 	return wait->holds(wait->argument) || kmpi_team_has_failed(wait->team);
 }
 
-static bool is_over_or_overdue(void *argument)
-{
-	struct wait *wait = argument;
-
-	return is_over(wait) || kmpi_alarm_is_overdue(&wait->since_ms);
-}
-
 bool kmpi_team_wait(struct kmpi_team_state *team, int peer, bool (*holds)(void *argument),
 		    void *argument)
 {
-	struct wait wait = { team, holds, argument, 0 };
-
-	kmpi_wait_until(team->context, is_over_or_overdue, &wait);
-	if (holds(argument))
-		return true;
-	kmpi_alarm_listen(team->context);
-	kmpi_wait_for_peer(team->context, peer, is_over, &wait);
-	kmpi_alarm_stop_listening(team->context);
+	kmpi_alarm_wait(team->context, peer, is_over, &(struct wait){ team, holds, argument });
 	return holds(argument);
 }

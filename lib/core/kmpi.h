@@ -156,6 +156,8 @@ void kmpi_request_restart(struct kmpi_context *context, struct kmpi_request *req
 
 /* The send completes only once a receive has matched it. */
 #define KMPI_SYNC 1U
+/* For kmpi_send(): where the send would need a request, it returns -EAGAIN and sends nothing. */
+#define KMPI_AT_ONCE 2U
 
 int kmpi_send(struct kmpi_comm *comm, int rank, uint64_t tag, const struct kmpi_data *data,
 	      unsigned int flags);

@@ -102,13 +102,13 @@ int kmpi_send(struct kmpi_comm *comm, int rank, uint64_t tag, const struct kmpi_
 {
 	struct kmpi_context *context = comm->context;
 	struct send send;
-	int error = describe(comm, rank, tag, data, flags, &send);
+	int error = describe(comm, rank, tag, data, flags & ~KMPI_AT_ONCE, &send);
 
 	if (unlikely(error))
 		return error;
 	kmpi_hold(context);
 	error = try_send(context, &send, flags, true);
-	if (error == -EAGAIN)
+	if (error == -EAGAIN && !(flags & KMPI_AT_ONCE))
 		error = send_and_wait(context, &send, flags);
 	kmpi_drop(context);
 	return error;

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "lib/coll/alarm.h"
 #include "lib/mpi/comm/create.h"
 #include "lib/mpi/topo/topology.h"
 
@@ -14,6 +15,8 @@ struct duplication {
 	struct kmpi_mpi_comm *original; /* held */
 	struct kmpi_mpi_comm *copy; /* held */
 	struct kmpi_request *request;
+	uint64_t since_ms;
+	bool is_listening;
 };
 
 static int allocate_like(struct kmpi_mpi_comm *comm, struct kmpi_mpi_comm **copy)
@@ -86,8 +89,14 @@ static bool advance_duplication(struct kmpi_task *task)
 	struct duplication *duplication = (struct duplication *)task;
 	struct kmpi_request *request = duplication->request;
 
+	if (!duplication->is_listening && kmpi_alarm_is_overdue(&duplication->since_ms)) {
+		duplication->is_listening = true;
+		kmpi_alarm_listen(kmpi_mpi_context);
+	}
 	if (!kmpi_mpi_exchange_advance(&duplication->exchange))
 		return false;
+	if (duplication->is_listening)
+		kmpi_alarm_stop_listening(kmpi_mpi_context);
 	request->status.error = connect_copy(duplication->copy, &duplication->exchange);
 	kmpi_mpi_object_put(&duplication->copy->object);
 	kmpi_mpi_object_put(&duplication->original->object);

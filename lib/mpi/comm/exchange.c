@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
  * Bruck's allgather of offers. Until the end, offers[i] is that of the participant i places on.
- * A participant that met an error goes on with empty messages, so that all of them fail and none
- * waits for ever.
+ * A participant that met an error goes on with empty messages, so that all of them fail. One that
+ * learns of a participant's death stops, since the survivors that it waits for may never come.
  */
 #include "lib/mpi/frame/frame.h"
 
@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "lib/coll/alarm.h"
 #include "lib/mpi/comm/exchange.h"
 
 enum {
@@ -107,6 +108,40 @@ static void end_round(struct kmpi_mpi_exchange *exchange)
 	exchange->known *= 2;
 }
 
+static bool has_dead_participant(struct kmpi_mpi_exchange *exchange)
+{
+	unsigned int failures = kmpi_alarm_failure_count(kmpi_mpi_context);
+
+	if (failures == exchange->known_failures)
+		return exchange->is_doomed;
+	exchange->known_failures = failures;
+	for (int places = 1; places < exchange->size && !exchange->is_doomed; places++) {
+		int rank;
+		struct kmpi_comm *channel = route(exchange, places, &rank);
+
+		exchange->is_doomed =
+			kmpi_alarm_check(kmpi_mpi_context, kmpi_comm_peer(channel, rank));
+	}
+	return exchange->is_doomed;
+}
+
+static void cancel_round(struct kmpi_mpi_exchange *exchange)
+{
+	note_error(exchange, -EHOSTUNREACH);
+	exchange->is_cancelled = true;
+	for (int i = RECEIVE; i <= SEND; i++)
+		if (exchange->requests[i])
+			kmpi_cancel(kmpi_mpi_context, exchange->requests[i]);
+}
+
+static bool can_advance(void *argument)
+{
+	struct kmpi_mpi_exchange *exchange = argument;
+
+	return round_is_done(exchange) ||
+	       (!exchange->is_cancelled && has_dead_participant(exchange));
+}
+
 static void reverse(struct kmpi_mpi_offer *offers, int count)
 {
 	for (int low = 0, high = count - 1; low < high; low++, high--) {
@@ -145,9 +180,15 @@ int kmpi_mpi_exchange_start(struct kmpi_mpi_exchange *exchange, int64_t color, i
 bool kmpi_mpi_exchange_advance(struct kmpi_mpi_exchange *exchange)
 {
 	while (exchange->known < exchange->size) {
-		if (!round_is_done(exchange))
+		if (!can_advance(exchange))
 			return false;
+		if (!round_is_done(exchange)) {
+			cancel_round(exchange);
+			continue;
+		}
 		end_round(exchange);
+		if (exchange->is_cancelled)
+			break;
 		if (exchange->known < exchange->size)
 			start_round(exchange);
 		else
@@ -162,7 +203,9 @@ int kmpi_mpi_exchange_run(struct kmpi_mpi_exchange *exchange, int64_t color, int
 
 	if (error)
 		return error;
+	kmpi_enter(kmpi_mpi_context);
 	while (!kmpi_mpi_exchange_advance(exchange))
-		note_error(exchange, kmpi_wait_all(kmpi_mpi_context, exchange->requests, 2));
+		kmpi_alarm_wait(kmpi_mpi_context, -1, can_advance, exchange);
+	kmpi_leave(kmpi_mpi_context);
 	return kmpi_mpi_errno(exchange->error);
 }

@@ -45,6 +45,8 @@ struct kmpi_mpi_exchange {
 	long known; /* how many offers have come */
 	struct kmpi_request *requests[2]; /* this round's receive and send */
 	int error;
+	unsigned int known_failures; /* in the whole job, when `is_doomed` was found */
+	bool is_doomed, is_cancelled;
 };
 
 /* Sets up an exchange among all of a communicator. It counts as a collective call. */
@@ -52,7 +54,10 @@ void kmpi_mpi_exchange_among(struct kmpi_mpi_exchange *exchange, struct kmpi_mpi
 /* These two return an MPI code. The offer gets fresh ids. */
 int kmpi_mpi_exchange_start(struct kmpi_mpi_exchange *exchange, int64_t color, int key);
 int kmpi_mpi_exchange_run(struct kmpi_mpi_exchange *exchange, int64_t color, int key);
-/* Never waits. Once it returns true, `error` is zero or a negative errno. */
+/*
+ * Call it inside kmpi_enter(), and listen for alarms if it takes long. It never waits. Once it
+ * returns true, `error` is zero or a negative errno.
+ */
 bool kmpi_mpi_exchange_advance(struct kmpi_mpi_exchange *exchange);
 
 /* The offers of one group of a communicator, in order of rank. */

@@ -39,6 +39,15 @@ static int allocate_side(struct kmpi_mpi_side *side)
 	return side->offers ? MPI_SUCCESS : kmpi_mpi_errno(-ENOMEM);
 }
 
+/* A leader whose own group has failed says so with an empty one, or the other would wait for ever. */
+static void report_failure(const struct bridge *bridge)
+{
+	int sizes[2] = { 0 };
+
+	if (!bridge->error)
+		swap_over(bridge, &sizes[0], sizeof(int), &sizes[1], sizeof(int));
+}
+
 static int swap_sides(const struct bridge *bridge, struct kmpi_mpi_side local,
 		      struct kmpi_mpi_side *remote)
 {
@@ -46,6 +55,8 @@ static int swap_sides(const struct bridge *bridge, struct kmpi_mpi_side local,
 
 	if (!error)
 		error = swap_over(bridge, &local.size, sizeof(int), &remote->size, sizeof(int));
+	if (!error && !remote->size)
+		error = kmpi_mpi_error(MPI_ERR_PROC_ABORTED, "the remote group has failed");
 	if (!error)
 		error = allocate_side(remote);
 	if (!error)
@@ -102,6 +113,8 @@ static int join_groups(struct kmpi_mpi_comm *comm, int leader, const struct brid
 	local = (struct kmpi_mpi_side){ exchange.offers, exchange.size };
 	if (!error)
 		error = learn_remote_side(comm, leader, bridge, local, &remote);
+	else if (comm->rank == leader)
+		report_failure(bridge);
 	if (!error)
 		error = require_disjoint(comm->group, remote);
 	if (!error)
@@ -156,15 +169,16 @@ int kmpi_call_intercomm_create_from_groups(struct kmpi_mpi_group *local_group, i
 	if (!local_group->size || !remote_group->size)
 		return MPI_SUCCESS;
 	error = kmpi_mpi_name_tag(KMPI_MPI_FOR_NAMED_BRIDGE, stringtag, &bridge.tag);
-	if (!error)
-		error = kmpi_call_comm_create_from_group(local_group, stringtag, NULL, errhandler,
-							 &local);
+	if (error)
+		return error;
+	bridge.error = check_remote_leader(remote_leader, remote_group->size);
+	bridge.rank = bridge.error ? 0 : remote_group->peers[remote_leader];
+	error = kmpi_call_comm_create_from_group(local_group, stringtag, NULL, errhandler, &local);
+	if (kmpi_mpi_error_class(error) == MPI_ERR_PROC_ABORTED &&
+	    local_group->rank == local_leader)
+		report_failure(&bridge);
 	if (error || !local)
 		return error;
-	if (local->rank == local_leader) {
-		bridge.error = check_remote_leader(remote_leader, remote_group->size);
-		bridge.rank = bridge.error ? 0 : remote_group->peers[remote_leader];
-	}
 	error = join_groups(local, local_leader, &bridge, newintercomm);
 	kmpi_mpi_object_release(&local->object);
 	return error ? error : kmpi_mpi_comm_take_hints(newintercomm, info);

@@ -271,5 +271,5 @@ int kmpi_call_parrived(struct kmpi_request *request, int partition, int *flag)
 	if (error)
 		return kmpi_mpi_request_fault(request, error);
 	*flag = !round || kmpi_mpi_request_poll(round);
-	return MPI_SUCCESS;
+	return round && *flag ? kmpi_mpi_request_report(request, NULL) : MPI_SUCCESS;
 }

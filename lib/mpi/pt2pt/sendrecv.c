@@ -35,7 +35,11 @@ int kmpi_call_sendrecv(const void *sendbuf, MPI_Count sendcount, struct kmpi_mpi
 	error = kmpi_call_send(sendbuf, sendcount, sendtype, dest, sendtag, comm);
 	if (!error)
 		return kmpi_call_wait(&receive, status);
-	abandon(receive);
+	/* The source may well be alive, and waiting for this very receive. */
+	if (kmpi_mpi_error_class(error) == MPI_ERR_PROC_ABORTED)
+		kmpi_mpi_request_wait(receive, status);
+	else
+		abandon(receive);
 	return error;
 }
 
