@@ -27,8 +27,6 @@ struct kmpi_team {
 
 /* Local. Call it once no collective is under way, and before the communicators go. */
 void kmpi_team_exit(struct kmpi_team *team);
-/* The rank in the job of a member that has failed, or -1. */
-int kmpi_team_failed_peer(struct kmpi_team *team);
 
 enum kmpi_coll_kind {
 	KMPI_BARRIER,

@@ -241,6 +241,48 @@ static void an_empty_part_on_its_own_has_no_address(void)
 	MPI_Info_free(&info);
 }
 
+/* Each reader holds its own part, where a writer comes to wait, and then asks for the other's. */
+static void lock_all_does_not_deadlock_behind_writers(void)
+{
+	struct window window = open_window(ALLOCATED, sizeof(long));
+	long value;
+
+	if (rank < 2)
+		CHECK_OK(MPI_Win_lock_all(0, window.win));
+	MPI_Barrier(MPI_COMM_WORLD);
+	if (rank < 2) {
+		/* Nothing shows that a writer has begun to wait. Without it, this only tests less. */
+		usleep(50000);
+		CHECK_OK(MPI_Get(&value, 1, MPI_LONG, 1 - rank, 0, 1, MPI_LONG, window.win));
+		CHECK_OK(MPI_Win_flush_all(window.win) ?: MPI_Win_unlock_all(window.win));
+	} else {
+		CHECK_OK(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, rank % 2, 0, window.win));
+		CHECK_OK(MPI_Win_unlock(rank % 2, window.win));
+	}
+	close_window(&window);
+}
+
+/* The readers poll for the writer's value, and so would starve it if they could. */
+static void lock_all_neither_starves_nor_meets_a_writer(void)
+{
+	struct window window = open_window(ALLOCATED, sizeof(long));
+	long value = 0;
+
+	while (rank && value < 2 * rounds) {
+		CHECK_OK(MPI_Win_lock_all(0, window.win));
+		CHECK_OK(MPI_Get(&value, 1, MPI_LONG, 1, 0, 1, MPI_LONG, window.win));
+		CHECK_OK(MPI_Win_unlock_all(window.win));
+		CHECK(value % 2 == 0);
+	}
+	while (!rank && value++ < 2 * rounds) {
+		if (value % 2)
+			CHECK_OK(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, window.win));
+		CHECK_OK(MPI_Put(&value, 1, MPI_LONG, 1, 0, 1, MPI_LONG, window.win));
+		CHECK_OK(value % 2 ? MPI_Win_flush(1, window.win) : MPI_Win_unlock(1, window.win));
+	}
+	close_window(&window);
+}
+
 int main(int argc, char **argv)
 {
 	rounds = argc > 1 ? strtol(argv[1], NULL, 10) : 10;
@@ -257,6 +299,8 @@ int main(int argc, char **argv)
 		close_window(&window);
 		long_and_streamed_puts_arrive(flavor);
 	}
+	lock_all_does_not_deadlock_behind_writers();
+	lock_all_neither_starves_nor_meets_a_writer();
 	a_shared_window_is_one_array();
 	an_empty_part_on_its_own_has_no_address();
 	return MPI_Finalize();

@@ -95,6 +95,8 @@ enum {
 	KMPI_RMA_EXCLUSIVE = 4,
 	KMPI_RMA_COMPLETE = 8, /* after them, the origin's access epoch is over */
 	KMPI_RMA_QUIET = 16, /* no reply, unless it fetches */
+	KMPI_RMA_NEEDS_LOCK = 32, /* it is refused unless its origin holds the lock */
+	KMPI_RMA_OF_ALL = 64, /* the lock is for MPI_Win_lock_all */
 };
 
 int kmpi_rma_batch_add(const struct kmpi_rma_access *access);

@@ -62,6 +62,18 @@ static void drop_group(struct kmpi_mpi_group **holder)
 	*holder = NULL;
 }
 
+static int expose_to(struct kmpi_rma_target *origin, int assert)
+{
+	int error = kmpi_peer_watch(kmpi_mpi_context, origin->peer);
+
+	origin->completes_due++;
+	if (error || assert & MPI_MODE_NOCHECK)
+		return error;
+	return kmpi_send(origin->win->comm->core, origin->rank, kmpi_rma_tag(KMPI_RMA_POST_TAG),
+			 &no_data, 0);
+}
+
+/* This and the next call go on past a dead member, so that the survivors stay in step. */
 int kmpi_call_win_post(struct kmpi_mpi_group *group, int assert, struct kmpi_mpi_win *win)
 {
 	int error =
@@ -73,12 +85,10 @@ int kmpi_call_win_post(struct kmpi_mpi_group *group, int assert, struct kmpi_mpi
 		error = hold_group(win, group, &win->exposure_group);
 	if (error)
 		return error;
-	win->completes_due += group->size;
-	for (int i = 0; i < group->size && !error; i++) {
-		error = kmpi_peer_watch(kmpi_mpi_context, group->peers[i]);
-		if (!error && !(assert &MPI_MODE_NOCHECK))
-			error = kmpi_send(win->comm->core, member(win, group, i)->rank,
-					  kmpi_rma_tag(KMPI_RMA_POST_TAG), &no_data, 0);
+	for (int i = 0; i < group->size; i++) {
+		int failure = expose_to(member(win, group, i), assert);
+
+		error = error ?: failure;
 	}
 	return kmpi_mpi_errno(error);
 }
@@ -93,13 +103,15 @@ int kmpi_call_win_start(struct kmpi_mpi_group *group, int assert, struct kmpi_mp
 		error = hold_group(win, group, &win->access_group);
 	if (error)
 		return error;
-	for (int i = 0; i < group->size && !error; i++) {
+	for (int i = 0; i < group->size; i++) {
 		struct kmpi_rma_target *target = member(win, group, i);
+		int failure = 0;
 
 		if (!(assert &MPI_MODE_NOCHECK))
-			error = kmpi_recv(win->comm->core, target->rank,
-					  kmpi_rma_tag(KMPI_RMA_POST_TAG), &no_data, NULL);
-		target->is_open = !error;
+			failure = kmpi_recv(win->comm->core, target->rank,
+					    kmpi_rma_tag(KMPI_RMA_POST_TAG), &no_data, NULL);
+		target->is_open = !failure;
+		error = error ?: failure;
 	}
 	return kmpi_mpi_errno(error);
 }
@@ -108,8 +120,9 @@ static void announce_complete(struct kmpi_rma_target *target)
 {
 	kmpi_rma_wait_count(&target->transfers, 0);
 	if (target->control && !target->batch && !target->batches) {
-		/* Pairs with the acquire in has_all_completes(). */
-		__atomic_fetch_add(&target->control->completes, 1, __ATOMIC_SEQ_CST);
+		/* Pairs with the acquire in has_completed(). */
+		__atomic_fetch_add(&target->control->origins[target->win->own->rank].completes, 1,
+				   __ATOMIC_SEQ_CST);
 		kmpi_peer_wake(kmpi_mpi_context, target->peer);
 	} else {
 		kmpi_rma_batch_send(target, KMPI_RMA_COMPLETE | KMPI_RMA_QUIET);
@@ -135,29 +148,39 @@ int kmpi_call_win_complete(struct kmpi_mpi_win *win)
 	return kmpi_mpi_errno(error);
 }
 
-static bool has_all_completes(const struct kmpi_mpi_win *win)
+static bool has_completed(const struct kmpi_rma_target *origin)
 {
-	return __atomic_load_n(&win->own->control->completes, __ATOMIC_ACQUIRE) ==
-	       win->completes_due;
+	const struct kmpi_rma_control *control = origin->win->own->control;
+
+	return __atomic_load_n(&control->origins[origin->rank].completes, __ATOMIC_ACQUIRE) ==
+	       origin->completes_due;
 }
 
+/* Moves past the origins that have completed or died. */
 static bool exposure_is_over(void *argument)
 {
-	const struct kmpi_mpi_win *win = argument;
+	struct kmpi_mpi_win *win = argument;
 	const struct kmpi_mpi_group *group = win->exposure_group;
 
-	if (has_all_completes(win))
-		return true;
-	for (int i = 0; kmpi_failure_count(kmpi_mpi_context) && i < group->size; i++)
-		if (kmpi_peer_failure(kmpi_mpi_context, group->peers[i]))
-			return true;
-	return false;
+	for (; win->origins_passed < group->size; win->origins_passed++) {
+		const struct kmpi_rma_target *origin = member(win, group, win->origins_passed);
+
+		if (has_completed(origin))
+			continue;
+		if (!kmpi_failure_count(kmpi_mpi_context) ||
+		    !kmpi_peer_failure(kmpi_mpi_context, origin->peer))
+			return false;
+		win->has_lost_origin = true;
+	}
+	return true;
 }
 
 static int end_exposure(struct kmpi_mpi_win *win)
 {
-	int error = has_all_completes(win) ? 0 : -EHOSTUNREACH;
+	int error = win->has_lost_origin ? -EHOSTUNREACH : 0;
 
+	win->origins_passed = 0;
+	win->has_lost_origin = false;
 	kmpi_enter(kmpi_mpi_context);
 	if (!error)
 		error = kmpi_rma_flush_finish(win->own);

@@ -118,7 +118,7 @@ static void finish_batch(struct kmpi_rma_batch *batch, int error)
 	kmpi_rma_note_error(target, error);
 	if ((batch->message.flags & KMPI_RMA_LOCK) && target->lock_state == KMPI_RMA_LOCK_ASKED)
 		target->lock_state =
-			error && error != -ERANGE ? KMPI_RMA_LOCK_ASSUMED : KMPI_RMA_LOCK_HELD;
+			error && error != -ERANGE ? KMPI_RMA_LOCK_REFUSED : KMPI_RMA_LOCK_HELD;
 	target->batches--;
 	target->fetching_batches -= batch->fetch_count > 0;
 	kmpi_rma_batch_put(batch);
@@ -159,6 +159,17 @@ static struct kmpi_rma_batch *open_batch(struct kmpi_rma_target *target)
 	return target->batch;
 }
 
+static unsigned int lock_flags(const struct kmpi_rma_target *target)
+{
+	if (target->control || target->lock_state == KMPI_RMA_UNLOCKED ||
+	    target->lock_state == KMPI_RMA_LOCK_ASSUMED)
+		return 0;
+	if (target->lock_kind == KMPI_RMA_LOCK_OF_ALL)
+		return KMPI_RMA_NEEDS_LOCK | KMPI_RMA_OF_ALL;
+	return KMPI_RMA_NEEDS_LOCK |
+	       (target->lock_kind == KMPI_RMA_EXCLUSIVE_LOCK ? KMPI_RMA_EXCLUSIVE : 0);
+}
+
 void kmpi_rma_batch_send(struct kmpi_rma_target *target, unsigned int flags)
 {
 	struct kmpi_rma_batch *batch = open_batch(target);
@@ -175,7 +186,7 @@ void kmpi_rma_batch_send(struct kmpi_rma_target *target, unsigned int flags)
 	}
 	if (batch->fetch_count)
 		flags &= ~KMPI_RMA_QUIET;
-	batch->message.flags = flags | (target->is_exclusive ? KMPI_RMA_EXCLUSIVE : 0);
+	batch->message.flags = flags | lock_flags(target);
 	target->batch = NULL;
 	target->batches++;
 	target->fetching_batches += batch->fetch_count > 0;

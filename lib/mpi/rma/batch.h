@@ -44,7 +44,6 @@ struct kmpi_rma_batch {
 	uint32_t record_bytes;
 	uint32_t fetched_bytes;
 	uint32_t fetch_count;
-	uint64_t ticket; /* for the lock that it waits for at the target */
 	struct {
 		uint64_t flags;
 		char records[KMPI_RMA_BATCH_BYTES];

@@ -12,6 +12,21 @@
 
 #define KMPI_RMA_CACHE_LINE 64
 
+enum kmpi_rma_lock_kind {
+	KMPI_RMA_SHARED_LOCK,
+	KMPI_RMA_EXCLUSIVE_LOCK,
+	KMPI_RMA_LOCK_OF_ALL,
+};
+
+/* What the others can see of one origin. They need it only to tell what a dead one left undone. */
+struct kmpi_rma_origin_state {
+	bool is_at_lock; /* holds it, or waits for it */
+	uint8_t completes; /* counts its calls of MPI_Win_complete */
+};
+
+#define KMPI_RMA_GATE_WRITER 1
+#define KMPI_RMA_GATE_READER 2
+
 struct kmpi_rma_control {
 	/*
 	 * MPI_Win_lock: a ticket lock, granted in order of arrival. Both words count exclusive
@@ -19,6 +34,11 @@ struct kmpi_rma_control {
 	 */
 	_Alignas(KMPI_RMA_CACHE_LINE) uint64_t arrivals;
 	uint64_t departures;
+	/*
+	 * MPI_Win_lock_all takes remote locks in order of use, and so could deadlock in a queue
+	 * behind writers. It takes no ticket, and counts itself in here. A writer needs both.
+	 */
+	uint32_t gate;
 	uint32_t waiters;
 
 	/*
@@ -30,34 +50,10 @@ struct kmpi_rma_control {
 	_Alignas(KMPI_RMA_CACHE_LINE) pthread_mutex_t mutex;
 	uint32_t lockless_widths;
 
-	/* How many calls of MPI_Win_complete have named this rank. */
-	_Alignas(KMPI_RMA_CACHE_LINE) uint32_t completes;
+	/* By rank. Each is written by its origin, or else for it by this rank's server. */
+	_Alignas(KMPI_RMA_CACHE_LINE) struct kmpi_rma_origin_state origins[];
 };
 
-static inline uint64_t kmpi_rma_lock_step(bool is_exclusive)
-{
-	return is_exclusive ? 1 : UINT64_C(1) << 32;
-}
-
-static inline uint64_t kmpi_rma_lock_arrive(struct kmpi_rma_control *control, bool is_exclusive)
-{
-	return __atomic_fetch_add(&control->arrivals, kmpi_rma_lock_step(is_exclusive),
-				  __ATOMIC_SEQ_CST);
-}
-
-/* One that has to wait counts itself among the waiters, and then asks again. */
-static inline bool kmpi_rma_lock_is_granted(const struct kmpi_rma_control *control,
-					    bool is_exclusive, uint64_t ticket)
-{
-	uint64_t departures = __atomic_load_n(&control->departures, __ATOMIC_SEQ_CST);
-
-	return is_exclusive ? departures == ticket : (uint32_t)departures == (uint32_t)ticket;
-}
-
-struct kmpi_mpi_win;
-/* Releases the lock, and wakes those who wait for it. */
-void kmpi_rma_lock_depart(const struct kmpi_mpi_win *win, struct kmpi_rma_control *control,
-			  bool is_exclusive);
 void kmpi_rma_control_init(struct kmpi_rma_control *control);
 
 #endif

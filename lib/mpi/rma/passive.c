@@ -7,7 +7,9 @@
 
 #include <errno.h>
 
+#include "lib/coll/alarm.h"
 #include "lib/mpi/rma/access.h"
+#include "lib/mpi/rma/lock.h"
 
 /*
  * The one lock of MPI_Win_lock that may still be ungranted. Its thread gets it before taking any
@@ -18,49 +20,41 @@ static struct {
 	pthread_t thread;
 } deferred;
 
-struct lock_wait {
-	struct kmpi_rma_target *target;
-	uint64_t ticket;
-};
-
-void kmpi_rma_lock_depart(const struct kmpi_mpi_win *win, struct kmpi_rma_control *control,
-			  bool is_exclusive)
+static struct kmpi_rma_claim own_claim(const struct kmpi_rma_target *target)
 {
-	__atomic_fetch_add(&control->departures, kmpi_rma_lock_step(is_exclusive),
-			   __ATOMIC_SEQ_CST);
-	if (!__atomic_load_n(&control->waiters, __ATOMIC_SEQ_CST))
-		return;
-	for (int i = 0; i < win->local_count; i++)
-		kmpi_peer_wake(kmpi_mpi_context, win->local_peers[i]);
-}
-
-static bool is_granted(const struct lock_wait *wait)
-{
-	return kmpi_rma_lock_is_granted(wait->target->control, wait->target->is_exclusive,
-					wait->ticket);
+	return (struct kmpi_rma_claim){ target, target->win->own->rank, .kind = target->lock_kind };
 }
 
 static bool is_granted_or_hopeless(void *argument)
 {
-	const struct lock_wait *wait = argument;
+	struct kmpi_rma_claim *claim = argument;
 
-	return is_granted(wait) || kmpi_rma_member_failed(wait->target->win);
+	return kmpi_rma_lock_is_granted(claim) || kmpi_rma_lock_is_forsaken(claim->target);
+}
+
+/* Watching a remote holder takes a connection, which a short wait does not repay. */
+static void wait_for_lock(struct kmpi_rma_claim *claim)
+{
+	uint32_t *waiters = &claim->target->control->waiters;
+
+	__atomic_fetch_add(waiters, 1, __ATOMIC_SEQ_CST);
+	if (!kmpi_alarm_wait_briefly(kmpi_mpi_context, is_granted_or_hopeless, claim)) {
+		kmpi_rma_lock_watch(claim->target);
+		kmpi_alarm_wait(kmpi_mpi_context, -1, is_granted_or_hopeless, claim);
+	}
+	__atomic_fetch_sub(waiters, 1, __ATOMIC_SEQ_CST);
 }
 
 static int lock_locally(struct kmpi_rma_target *target)
 {
-	struct kmpi_rma_control *control = target->control;
-	struct lock_wait wait = { target, kmpi_rma_lock_arrive(control, target->is_exclusive) };
+	struct kmpi_rma_claim claim = own_claim(target);
 
 	target->lock_state = KMPI_RMA_LOCK_HELD;
-	if (is_granted(&wait))
+	kmpi_rma_lock_arrive(&claim);
+	if (kmpi_rma_lock_is_granted(&claim))
 		return 0;
-	for (int i = 0; i < target->win->local_count; i++)
-		kmpi_peer_watch(kmpi_mpi_context, target->win->local_peers[i]);
-	__atomic_fetch_add(&control->waiters, 1, __ATOMIC_SEQ_CST);
-	kmpi_wait_until(kmpi_mpi_context, is_granted_or_hopeless, &wait);
-	__atomic_fetch_sub(&control->waiters, 1, __ATOMIC_SEQ_CST);
-	if (is_granted(&wait))
+	wait_for_lock(&claim);
+	if (kmpi_rma_lock_is_granted(&claim))
 		return 0;
 	target->lock_state = KMPI_RMA_LOCK_ASSUMED;
 	return -EHOSTUNREACH;
@@ -98,10 +92,10 @@ static void lock_remotely(struct kmpi_rma_target *target)
 	kmpi_leave(kmpi_mpi_context);
 }
 
-static int open_epoch(struct kmpi_rma_target *target, bool is_exclusive, int assert)
+static int open_epoch(struct kmpi_rma_target *target, enum kmpi_rma_lock_kind kind, int assert)
 {
 	target->is_open = true;
-	target->is_exclusive = is_exclusive;
+	target->lock_kind = kind;
 	if (assert & MPI_MODE_NOCHECK)
 		target->lock_state = KMPI_RMA_LOCK_ASSUMED;
 	else if (target->control)
@@ -120,7 +114,7 @@ static void start_unlock(struct kmpi_rma_target *target)
 		set_deferred(NULL);
 	kmpi_rma_wait_count(&target->transfers, 0);
 	if (target->control || target->lock_state == KMPI_RMA_LOCK_ASSUMED ||
-	    (is_untouched && !target->batch)) {
+	    target->lock_state == KMPI_RMA_LOCK_REFUSED || (is_untouched && !target->batch)) {
 		kmpi_rma_flush_start(target);
 		return;
 	}
@@ -134,12 +128,12 @@ static void start_unlock(struct kmpi_rma_target *target)
 static void close_epoch(struct kmpi_rma_target *target)
 {
 	bool holds_local_lock = target->control && target->lock_state == KMPI_RMA_LOCK_HELD;
-	bool is_exclusive = target->is_exclusive;
+	struct kmpi_rma_claim claim = own_claim(target);
 
 	target->is_open = false;
 	target->lock_state = KMPI_RMA_UNLOCKED;
 	if (holds_local_lock)
-		kmpi_rma_lock_depart(target->win, target->control, is_exclusive);
+		kmpi_rma_lock_depart(&claim);
 	else
 		__atomic_thread_fence(__ATOMIC_SEQ_CST);
 }
@@ -180,7 +174,10 @@ int kmpi_call_win_lock(int lock_type, int rank, int assert, struct kmpi_mpi_win 
 		return kmpi_rma_sync_error("an access epoch for the rank is open already");
 	settle_deferred_lock();
 	__atomic_fetch_add(&win->locks, 1, __ATOMIC_RELAXED);
-	error = open_epoch(target, lock_type == MPI_LOCK_EXCLUSIVE, assert);
+	error = open_epoch(target,
+			   lock_type == MPI_LOCK_EXCLUSIVE ? KMPI_RMA_EXCLUSIVE_LOCK :
+							     KMPI_RMA_SHARED_LOCK,
+			   assert);
 	if (target->lock_state == KMPI_RMA_LOCK_WANTED)
 		lock_remotely(target);
 	return kmpi_mpi_errno(error);
@@ -216,7 +213,7 @@ int kmpi_call_win_lock_all(int assert, struct kmpi_mpi_win *win)
 	settle_deferred_lock();
 	win->locks_all = true;
 	for (int rank = 0; rank < win->target_count; rank++) {
-		int failure = open_epoch(&win->targets[rank], false, assert);
+		int failure = open_epoch(&win->targets[rank], KMPI_RMA_LOCK_OF_ALL, assert);
 
 		error = error ? error : failure;
 	}

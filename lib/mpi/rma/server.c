@@ -10,11 +10,14 @@
 #include <string.h>
 
 #include "lib/mpi/rma/batch.h"
+#include "lib/mpi/rma/lock.h"
 
 struct origin {
 	struct kmpi_layout *layout; /* the last that it shipped */
 	uint64_t layout_bytes;
 	bool has_valid_layout;
+	struct kmpi_rma_claim claim;
+	bool holds_lock;
 	/* The first of these waits for the lock, and the rest for the first. */
 	struct kmpi_rma_batch *first_parked;
 	struct kmpi_rma_batch *last_parked;
@@ -25,8 +28,7 @@ struct kmpi_rma_server {
 	struct kmpi_task task; /* runs while an origin waits for the lock */
 	struct kmpi_mpi_win *win;
 	struct kmpi_request *receive;
-	struct origin *first_waiting; /* in order of their tickets */
-	struct origin *last_waiting;
+	struct origin *first_waiting;
 	unsigned int activities; /* the receive and the task */
 	bool is_task_running;
 	bool is_stopping;
@@ -139,53 +141,52 @@ static void reply(struct kmpi_rma_batch *batch, int error)
 
 static void serve_batch(struct origin *origin, struct kmpi_rma_batch *batch)
 {
-	const struct kmpi_mpi_win *win = batch->other->win;
-	struct kmpi_rma_control *control = win->own->control;
+	struct kmpi_rma_origin_state *state =
+		&batch->other->win->own->control->origins[batch->other->rank];
 	uint64_t flags = batch->message.flags;
-	int error = serve_records(origin, batch);
+	bool is_allowed = origin->holds_lock || !(flags & KMPI_RMA_NEEDS_LOCK);
+	int error = is_allowed ? serve_records(origin, batch) : -EHOSTUNREACH;
 
-	if (flags & KMPI_RMA_UNLOCK)
-		kmpi_rma_lock_depart(win, control, flags & KMPI_RMA_EXCLUSIVE);
+	if (flags & KMPI_RMA_UNLOCK && origin->holds_lock) {
+		origin->holds_lock = false;
+		kmpi_rma_lock_depart(&origin->claim);
+	}
 	reply(batch, error);
 	if (flags & KMPI_RMA_COMPLETE)
-		__atomic_fetch_add(&control->completes, 1, __ATOMIC_RELEASE);
+		__atomic_fetch_add(&state->completes, 1, __ATOMIC_RELEASE);
 }
 
-static bool may_proceed(const struct kmpi_rma_batch *batch)
+static void end_wait(struct kmpi_rma_server *server, struct origin *origin)
 {
-	return !(batch->message.flags & KMPI_RMA_LOCK) ||
-	       kmpi_rma_lock_is_granted(batch->other->win->own->control,
-					batch->message.flags & KMPI_RMA_EXCLUSIVE, batch->ticket);
-}
-
-static void end_wait(struct kmpi_rma_server *server, bool is_granted)
-{
-	struct origin *origin = server->first_waiting;
-
-	server->first_waiting = origin->next_waiting;
 	__atomic_fetch_sub(&server->win->own->control->waiters, 1, __ATOMIC_SEQ_CST);
 	while (origin->first_parked) {
 		struct kmpi_rma_batch *batch = origin->first_parked;
 
 		origin->first_parked = batch->next;
-		if (is_granted)
-			serve_batch(origin, batch);
-		else
-			reply(batch, -EHOSTUNREACH);
+		serve_batch(origin, batch);
 	}
 }
 
+/* A lock that is released here may be due to an origin that has been passed over. */
 static bool grant_locks(struct kmpi_task *task)
 {
 	struct kmpi_rma_server *server = (struct kmpi_rma_server *)task;
+	bool is_forsaken = kmpi_rma_lock_is_forsaken(server->win->own);
 
-	while (server->first_waiting) {
-		bool is_granted = may_proceed(server->first_waiting->first_parked);
+	for (struct origin **link = &server->first_waiting; *link;) {
+		struct origin *origin = *link;
 
-		if (!is_granted && !kmpi_rma_member_failed(server->win))
-			return false;
-		end_wait(server, is_granted);
+		origin->holds_lock = kmpi_rma_lock_is_granted(&origin->claim);
+		if (!origin->holds_lock && !is_forsaken) {
+			link = &origin->next_waiting;
+			continue;
+		}
+		*link = origin->next_waiting;
+		end_wait(server, origin);
+		kmpi_task_yield(kmpi_mpi_context);
 	}
+	if (server->first_waiting)
+		return false;
 	server->is_task_running = false;
 	server->activities--;
 	return true;
@@ -194,12 +195,9 @@ static bool grant_locks(struct kmpi_task *task)
 static void begin_wait(struct kmpi_rma_server *server, struct origin *origin)
 {
 	__atomic_fetch_add(&server->win->own->control->waiters, 1, __ATOMIC_SEQ_CST);
-	origin->next_waiting = NULL;
-	if (server->first_waiting)
-		server->last_waiting->next_waiting = origin;
-	else
-		server->first_waiting = origin;
-	server->last_waiting = origin;
+	kmpi_rma_lock_watch(server->win->own);
+	origin->next_waiting = server->first_waiting;
+	server->first_waiting = origin;
 	if (!server->is_task_running) {
 		server->is_task_running = true;
 		server->activities++;
@@ -209,26 +207,36 @@ static void begin_wait(struct kmpi_rma_server *server, struct origin *origin)
 	kmpi_task_yield(kmpi_mpi_context);
 }
 
+/* Returns whether the lock was granted at once. */
+static bool claim_lock(struct origin *origin, const struct kmpi_rma_batch *batch)
+{
+	uint64_t flags = batch->message.flags;
+
+	origin->claim = (struct kmpi_rma_claim){ .target = batch->other->win->own,
+						 .origin = batch->other->rank };
+	if (flags & KMPI_RMA_EXCLUSIVE)
+		origin->claim.kind = KMPI_RMA_EXCLUSIVE_LOCK;
+	else if (flags & KMPI_RMA_OF_ALL)
+		origin->claim.kind = KMPI_RMA_LOCK_OF_ALL;
+	kmpi_rma_lock_arrive(&origin->claim);
+	origin->holds_lock = kmpi_rma_lock_is_granted(&origin->claim);
+	return origin->holds_lock;
+}
+
 static void admit(struct kmpi_rma_server *server, struct kmpi_rma_batch *batch)
 {
 	struct origin *origin = &server->origins[batch->other->rank];
-	uint64_t flags = batch->message.flags;
 
 	if (origin->first_parked) {
 		origin->last_parked->next = batch;
 		origin->last_parked = batch;
-		return;
-	}
-	if (flags & KMPI_RMA_LOCK)
-		batch->ticket =
-			kmpi_rma_lock_arrive(server->win->own->control, flags & KMPI_RMA_EXCLUSIVE);
-	if (may_proceed(batch)) {
+	} else if (!(batch->message.flags & KMPI_RMA_LOCK) || claim_lock(origin, batch)) {
 		serve_batch(origin, batch);
-		return;
+	} else {
+		origin->first_parked = batch;
+		origin->last_parked = batch;
+		begin_wait(server, origin);
 	}
-	origin->first_parked = batch;
-	origin->last_parked = batch;
-	begin_wait(server, origin);
 }
 
 static kmpi_callback on_batch;

@@ -84,6 +84,8 @@ static int move_by_engine(const struct kmpi_rma_access *access)
 	int error;
 
 	kmpi_rma_await_lock(target);
+	if (target->lock_state == KMPI_RMA_LOCK_REFUSED)
+		return -EAGAIN;
 	kmpi_rma_wait_count(&target->transfers, MAX_TRANSFERS_IN_FLIGHT);
 	error = (fetches ? kmpi_get : kmpi_put)(kmpi_mpi_context, &place, &data, &request);
 	if (error)
@@ -180,7 +182,8 @@ static int start_atomic(const struct kmpi_rma_access *access)
 	struct kmpi_request *request;
 
 	if (!(access->action.flags & KMPI_RMA_LOCKLESS) || !(target->lockless_widths & width) ||
-	    op < 0 || target->control || awaits_lock(target))
+	    op < 0 || target->control || awaits_lock(target) ||
+	    target->lock_state == KMPI_RMA_LOCK_REFUSED)
 		return -EAGAIN;
 	/* It must not overtake an accumulate in a batch, where a long stream is also cheaper. */
 	if (target->batch || target->batches || target->atomics >= MAX_ATOMICS_IN_FLIGHT)

@@ -88,9 +88,11 @@ static int first_local_rank(const struct kmpi_mpi_win *win)
 static uint64_t lay_out_segment(const struct creation *creation)
 {
 	struct kmpi_mpi_win *win = creation->win;
-	struct kmpi_rma_control *control = win->segment.memory;
+	char *control = win->segment.memory;
+	size_t control_bytes = roundup(
+		offsetof(struct kmpi_rma_control, origins[win->target_count]), KMPI_RMA_CACHE_LINE);
 	uint64_t page = sysconf(_SC_PAGESIZE);
-	uint64_t end = roundup(win->local_count * sizeof(*control), page);
+	uint64_t end = roundup(win->local_count * control_bytes, page);
 	bool has_gaps = win->flavor == MPI_WIN_FLAVOR_ALLOCATE ||
 			creation->cards[first_local_rank(win)].allows_gaps;
 
@@ -100,7 +102,8 @@ static uint64_t lay_out_segment(const struct creation *creation)
 		if (!shares_node(target))
 			continue;
 		if (control) {
-			target->control = control++;
+			target->control = (struct kmpi_rma_control *)control;
+			control += control_bytes;
 			target->is_mapped = is_allocated(win) || target == win->own;
 			if (target->size || !has_gaps)
 				target->base = (uintptr_t)win->segment.memory + end;

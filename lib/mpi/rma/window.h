@@ -29,7 +29,8 @@ enum kmpi_rma_lock_state {
 	KMPI_RMA_LOCK_WANTED, /* the next batch will ask for it */
 	KMPI_RMA_LOCK_ASKED,
 	KMPI_RMA_LOCK_HELD,
-	KMPI_RMA_LOCK_ASSUMED, /* there is none to release: MPI_MODE_NOCHECK, or it was refused */
+	KMPI_RMA_LOCK_ASSUMED, /* there is none to release: MPI_MODE_NOCHECK, or taking it failed */
+	KMPI_RMA_LOCK_REFUSED, /* after MPI_Win_lock returned, so the operations must fail */
 };
 
 /* A rank of the window, as this rank sees it when it is the origin. */
@@ -40,9 +41,10 @@ struct kmpi_rma_target {
 	struct kmpi_rma_control *control; /* NULL on another node */
 	bool is_mapped;
 	bool is_open; /* by a lock or by MPI_Win_start */
-	bool is_exclusive;
 	bool is_busy; /* on the window's list */
+	uint8_t lock_kind;
 	uint8_t lock_state;
+	uint8_t completes_due; /* from it, as an origin */
 	uint8_t lockless_widths; /* as far as this rank knows; see control.h */
 	bool has_unflushed_puts;
 	bool had_stream; /* of small accesses, before the last flush */
@@ -77,7 +79,8 @@ struct kmpi_mpi_win {
 
 	struct kmpi_mpi_group *access_group; /* held from start to complete */
 	struct kmpi_mpi_group *exposure_group; /* held from post to wait */
-	uint32_t completes_due;
+	int origins_passed; /* of that group, by the wait */
+	bool has_lost_origin;
 
 	void *base;
 	MPI_Aint size;
@@ -109,12 +112,6 @@ static inline uint64_t kmpi_rma_tag(enum kmpi_rma_tag tag)
 static inline void *kmpi_rma_pointer(uintptr_t address)
 {
 	return (void *)address; /* NOLINT(performance-no-int-to-ptr) */
-}
-
-/* Whether a rank of the window has failed, so that a lock may never be released. */
-static inline bool kmpi_rma_member_failed(struct kmpi_mpi_win *win)
-{
-	return kmpi_failure_count(kmpi_mpi_context) && kmpi_team_failed_peer(&win->comm->team) >= 0;
 }
 
 /* Returns an MPI code. */
