@@ -110,6 +110,9 @@ static void a_detached_region_is_out_of_reach(const struct window *window)
 
 	CHECK_CLASS(MPI_Win_attach(win, memory + 1, 1), MPI_ERR_RMA_ATTACH);
 	CHECK_CLASS(MPI_Win_detach(win, memory + 1), MPI_ERR_BASE);
+	CHECK_OK(MPI_Win_attach(win, NULL, 0) ?: MPI_Win_attach(win, NULL, 0));
+	CHECK_OK(MPI_Win_detach(win, NULL) ?: MPI_Win_detach(win, NULL));
+	CHECK_CLASS(MPI_Win_detach(win, NULL), MPI_ERR_BASE);
 	MPI_Barrier(MPI_COMM_WORLD);
 	CHECK_OK(MPI_Win_detach(win, memory));
 	MPI_Barrier(MPI_COMM_WORLD);
@@ -117,6 +120,16 @@ static void a_detached_region_is_out_of_reach(const struct window *window)
 	CHECK_OK(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1 - rank, 0, win));
 	CHECK_OK(MPI_Put(ones, 1, MPI_INT, 1 - rank, window->starts[1 - rank], 1, MPI_INT, win));
 	CHECK_CLASS(MPI_Win_unlock(1 - rank, win), MPI_ERR_RMA_RANGE);
+}
+
+static void memory_that_cannot_exist_is_refused(void)
+{
+	MPI_Win win;
+	void *base;
+
+	CHECK_CLASS(MPI_Win_create(NULL, 64, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &win), MPI_ERR_ARG);
+	CHECK_CLASS(MPI_Win_allocate(1L << 44, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &win),
+		    MPI_ERR_NO_MEM);
 }
 
 int main(void)
@@ -136,5 +149,6 @@ int main(void)
 		close_window(&window);
 	}
 	one_ranks_mistake_fails_creation_for_all();
+	memory_that_cannot_exist_is_refused();
 	return MPI_Finalize();
 }

@@ -13,6 +13,7 @@
 struct region {
 	uintptr_t start;
 	uintptr_t end;
+	uint64_t twins; /* further attachments of an empty one */
 };
 
 /* Regions that overlap are equal. An empty one equals only another at the same address. */
@@ -33,7 +34,7 @@ static int compare_regions(const void *left, const void *right)
 static struct region *find_region(const struct kmpi_mpi_win *win, uintptr_t start, size_t size)
 {
 	struct region *const *found =
-		tfind(&(struct region){ start, start + size }, &win->regions, compare_regions);
+		tfind(&(struct region){ start, start + size, 0 }, &win->regions, compare_regions);
 
 	return found ? *found : NULL;
 }
@@ -56,7 +57,18 @@ static bool covers(const struct kmpi_mpi_win *win, uintptr_t start, uint64_t siz
 	return true;
 }
 
-/* Whether it covers every byte from the lowest to the highest of the elements concerned. */
+/* A span may pass over any number of regions that its data never touches. */
+static bool covers_in_one(const struct kmpi_mpi_win *win, uintptr_t start, uint64_t size)
+{
+	const struct region *region;
+
+	if (win->flavor != MPI_WIN_FLAVOR_DYNAMIC)
+		return covers(win, start, size);
+	region = find_region(win, start, 1);
+	return region && size <= region->end - start;
+}
+
+/* Whether one region covers every byte from the lowest to the highest of the elements concerned. */
 static bool covers_span(const struct kmpi_mpi_win *win, const struct kmpi_data *data,
 			uint64_t position, uint64_t size)
 {
@@ -70,7 +82,7 @@ static bool covers_span(const struct kmpi_mpi_win *win, const struct kmpi_data *
 	    __builtin_add_overflow(MAX(first, last), shape->high, &high) ||
 	    __builtin_sub_overflow(high, low, &bytes))
 		return false;
-	return covers(win, (uintptr_t)data->base + low, bytes);
+	return covers_in_one(win, (uintptr_t)data->base + low, bytes);
 }
 
 bool kmpi_rma_exposes(const struct kmpi_mpi_win *win, const struct kmpi_data *data,
@@ -112,17 +124,19 @@ int kmpi_call_win_attach(struct kmpi_mpi_win *win, void *base, MPI_Aint size)
 	region = malloc(sizeof(*region));
 	if (!region)
 		return kmpi_mpi_errno(-ENOMEM);
-	*region = (struct region){ (uintptr_t)base, (uintptr_t)base + size };
+	*region = (struct region){ (uintptr_t)base, (uintptr_t)base + size, 0 };
 	kmpi_enter(kmpi_mpi_context);
 	found = tsearch(region, &win->regions, compare_regions);
 	if (!found)
 		error = kmpi_mpi_errno(-ENOMEM);
+	else if (*found != region && !size)
+		(*found)->twins++;
 	else if (*found != region)
 		error = kmpi_mpi_error(MPI_ERR_RMA_ATTACH,
 				       "the memory overlaps an attached region");
-	kmpi_leave(kmpi_mpi_context);
-	if (error)
+	if (!found || *found != region)
 		free(region);
+	kmpi_leave(kmpi_mpi_context);
 	return error; /* NOLINT(clang-analyzer-unix.Malloc): the tree has it */
 }
 
@@ -137,7 +151,9 @@ int kmpi_call_win_detach(struct kmpi_mpi_win *win, const void *base)
 	region = find_region(win, (uintptr_t)base, 0);
 	if (!region)
 		region = find_region(win, (uintptr_t)base, 1);
-	if (region && region->start == (uintptr_t)base) {
+	if (region && region->twins) {
+		region->twins--;
+	} else if (region && region->start == (uintptr_t)base) {
 		tdelete(region, &win->regions, compare_regions);
 		free(region);
 	} else {

@@ -10,6 +10,7 @@
 #include <search.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "lib/mpi/info/info.h"
@@ -120,6 +121,15 @@ static int no_memory(const struct kmpi_mpi_win *win)
 			      win->segment.size);
 }
 
+/* The segment is sparse, so nothing else would refuse it before its pages are touched. */
+static uint64_t node_memory_bytes(void)
+{
+	struct sysinfo node;
+
+	sysinfo(&node);
+	return MIN((uint64_t)(node.totalram + node.totalswap) * node.mem_unit, MAX_SEGMENT_BYTES);
+}
+
 static int create_segment(struct creation *creation)
 {
 	struct kmpi_mpi_win *win = creation->win;
@@ -130,7 +140,7 @@ static int create_segment(struct creation *creation)
 	win->segment.size = lay_out_segment(creation);
 	if (first_local_rank(win) != win->comm->rank)
 		return MPI_SUCCESS;
-	if (win->segment.size > MAX_SEGMENT_BYTES ||
+	if (win->segment.size > node_memory_bytes() ||
 	    kmpi_segment_create(kmpi_mpi_context, win->segment.size, &win->segment.key))
 		return no_memory(win);
 	win->segment.is_own = true;
@@ -173,6 +183,8 @@ static int check_arguments(const struct creation *creation)
 	if (win->size < 0)
 		return kmpi_mpi_error(MPI_ERR_SIZE, "size is %ld, which is negative",
 				      (long)win->size);
+	if (win->flavor == MPI_WIN_FLAVOR_CREATE && !win->base && win->size)
+		return kmpi_mpi_error(MPI_ERR_ARG, "base is a null pointer, but size is not 0");
 	if (creation->own.disp_unit <= 0)
 		return kmpi_mpi_error(MPI_ERR_DISP, "disp_unit is %ld, which is not positive",
 				      (long)creation->own.disp_unit);
