@@ -31,6 +31,12 @@ expect 16 'KMPI_EGAER_LIMIT=1 is not a setting' kmpirun -n 2 -x KMPI_EGAER_LIMIT
 expect 0 'aborted' kmpirun -n 2 "$rank" abort 0
 expect 5 'aborted' kmpirun -n 2 "$rank" abort-early 5
 expect 124 'timeout' kmpirun -timeout 1 -n 2 sleep 60
+
+# Nobody reads this pipe, though the job holds it open.
+mkfifo "$TMPDIR/stalled"
+status=0
+timeout -s KILL 60 kmpirun -timeout 1 -n 1 yes 1<>"$TMPDIR/stalled" || status=$?
+[ $status = 124 ] || fail "a job whose output was blocked ended with $status"
 expect 1 'other than PMI-1' kmpirun bash -c 'echo junk >&$PMI_FD; sleep 60'
 expect 4 'status 4' kmpirun sh -c 'trap "" TERM; touch deaf; sleep 60' : \
 	sh -c 'until [ -e deaf ]; do sleep 0.01; done; exit 4'

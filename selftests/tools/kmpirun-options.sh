@@ -26,7 +26,7 @@ done
 prints 'here 1' kmpirun greet 1
 prints 'here 2' kmpirun --wdir folder ./greet 2
 prints 'bare' kmpirun -x "PATH=$PWD/bin" bare
-prints 'here \nhere ' kmpirun --allow-run-as-root --oversubscribe --mca btl self,tcp -genvall \
+prints 'here \nhere ' kmpirun -v --allow-run-as-root --oversubscribe --mca btl self,tcp -genvall \
 	--map-by core --bind-to none --np=2 ./greet
 prints '0\n1\n2' kmpirun -H "localhost:2,$(hostname)" printenv PMI_RANK
 prints '0\n1' kmpirun -ppn 2 printenv PMI_RANK

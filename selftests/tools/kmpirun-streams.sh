@@ -13,7 +13,7 @@ for nodes in "" "$two_nodes"; do
 	prints "$(cksum <numbers)" kmpirun $nodes -n 1 cksum : true < <(cat numbers)
 	prints 'half 0\nhalf 1' kmpirun $nodes -n 2 \
 		sh -c 'printf "half "; sleep 0.2; echo $PMI_RANK'
-	prints '[0] a\n[0] b\n[1] a\n[1] b' kmpirun $nodes -l -n 2 printf 'a\nb\n'
+	prints '[0] a\n[0] b\n[1] a\n[1] b' kmpirun $nodes -l -n 2 printf 'a\nb'
 
 	# Block-buffered writers cut their lines anywhere.
 	kmpirun $nodes -n 4 sh -c 'seq -f "rank $PMI_RANK line %07.0f." 20000' >lines

@@ -56,6 +56,7 @@ TEST(every_spelling_means_the_same)
 		"a 4\nb 1\n",
 		"a slots=4\nb slots=1\n",
 		"A SLOTS = 4 max_slots=8\r\nB\r\n",
+		"a:4 binding=user:0,1,2-3,b",
 		"a\tcpu=4\rb\r",
 		"\xef\xbb\xbf# nodes\na:4 ifhn=10.0.0.1 # big, new\n#c:2\nb#small",
 	};

@@ -93,6 +93,18 @@ static bool is_among(const char *word, const char *const *words)
 	return *words;
 }
 
+/* As in Hydra's "binding=user:0,1". A number with a dot in it is the next host. */
+static void skip_further_numbers(struct parser *parser)
+{
+	while (*parser->next == ',') {
+		size_t length = strspn(parser->next + 1, "0123456789+-");
+
+		if (!length || !strchr(BLANKS ENTRY_ENDS "#", parser->next[1 + length]))
+			return;
+		parser->next += 1 + length;
+	}
+}
+
 static char *take_setting(struct parser *parser, const char *key)
 {
 	static const char *const counts[] = { "slots", "slot", "cpu", "cpus", "count", NULL };
@@ -106,8 +118,10 @@ static char *take_setting(struct parser *parser, const char *key)
 		return complaint;
 	if (is_among(key, counts))
 		return set_slots(parser, value);
-	if (is_among(key, harmless) && parser->has_host)
+	if (is_among(key, harmless) && parser->has_host) {
+		skip_further_numbers(parser);
 		return NULL;
+	}
 	return complain(parser, key,
 			"is not a setting of a host; write 'host:4' or 'host slots=4'");
 }

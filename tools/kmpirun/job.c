@@ -234,6 +234,8 @@ static void on_signal(int number)
 	int saved_errno = errno;
 
 	/* The lifelines take the ranks along. */
+	if (number == SIGALRM && !ending_signal && job.options->timeout_s)
+		_exit(EXIT_TIMEOUT);
 	if (number == SIGALRM)
 		_exit(EXIT_SIGNAL_BASE + (ending_signal ?: SIGALRM));
 	if (ends_job(number) && !ending_signal) {
@@ -450,6 +452,13 @@ static int finish_with_other_nodes(void)
 	return outcome.status;
 }
 
+/* The loop cannot keep the deadline while a reader of the output blocks it. */
+static void start_clock(int timeout_s)
+{
+	outcome.deadline_ms = loop_now_ms() + timeout_s * 1000LL;
+	alarm((unsigned int)timeout_s + LAST_RESORT_S);
+}
+
 int job_run(const struct options *options, const struct placement *placement, int node)
 {
 	const struct stream_settings settings = {
@@ -466,7 +475,7 @@ int job_run(const struct options *options, const struct placement *placement, in
 	prepare_commands();
 	if (outcome.phase == RUNNING) {
 		if (options->timeout_s)
-			outcome.deadline_ms = loop_now_ms() + options->timeout_s * 1000LL;
+			start_clock(options->timeout_s);
 		start_ranks();
 	}
 	while (job.running || (ending_signal && outcome.phase == RUNNING) ||

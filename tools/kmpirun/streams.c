@@ -195,6 +195,9 @@ void stream_close(struct stream *stream)
 	loop_close(&stream->watch);
 	open_count--;
 	release_held(stream);
+	/* Or the next rank's tag would stand in this one's last line. */
+	if (settings.tag_lines && stream->in_mid_line)
+		pass_on(stream, "\n", 1);
 }
 
 void stream_show_prompt(struct stream *stream)
