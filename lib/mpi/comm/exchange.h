@@ -19,9 +19,11 @@ enum kmpi_mpi_purpose {
 	KMPI_MPI_FOR_NAMED_BRIDGE,
 };
 
+#define KMPI_MPI_TAG_NUMBER (UINT64_MAX >> 8)
+
 static inline uint64_t kmpi_mpi_tag_for(enum kmpi_mpi_purpose purpose, uint64_t number)
 {
-	return KMPI_MPI_OBJECT_TAGS | (uint64_t)purpose << 56 | (number & (UINT64_MAX >> 8));
+	return KMPI_MPI_OBJECT_TAGS | (uint64_t)purpose << 56 | (number & KMPI_MPI_TAG_NUMBER);
 }
 
 struct kmpi_mpi_offer {

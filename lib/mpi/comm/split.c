@@ -92,6 +92,22 @@ int kmpi_call_comm_create(struct kmpi_mpi_comm *comm, struct kmpi_mpi_group *gro
 				   group->rank, newcomm);
 }
 
+static uint64_t hash_of(const void *bytes, size_t size)
+{
+	static const unsigned char key[crypto_shorthash_KEYBYTES];
+	uint64_t hash;
+
+	crypto_shorthash((unsigned char *)&hash, bytes, size, key);
+	return hash;
+}
+
+/* A group with a dead member leaves messages behind, and its survivors may try the same tag next. */
+static uint64_t tag_of_group(const struct kmpi_mpi_group *group, uint64_t tag)
+{
+	return tag ^
+	       (hash_of(group->peers, group->size * sizeof(*group->peers)) & KMPI_MPI_TAG_NUMBER);
+}
+
 /* The group's members are these `ranks` of `channel`. */
 static int create_among(struct kmpi_mpi_group *group, struct kmpi_comm *channel, const int *ranks,
 			uint64_t tag, struct kmpi_mpi_errhandler *errhandler,
@@ -103,7 +119,7 @@ static int create_among(struct kmpi_mpi_group *group, struct kmpi_comm *channel,
 		.ranks = ranks,
 		.size = group->size,
 		.index = group->rank,
-		.tag = tag,
+		.tag = tag_of_group(group, tag),
 	};
 	struct kmpi_mpi_side local, remote;
 	int error;
@@ -142,15 +158,12 @@ int kmpi_call_comm_create_group(struct kmpi_mpi_comm *comm, struct kmpi_mpi_grou
 
 int kmpi_mpi_name_tag(enum kmpi_mpi_purpose purpose, const char *name, uint64_t *tag)
 {
-	static const unsigned char key[crypto_shorthash_KEYBYTES];
 	size_t length = strnlen(name, MPI_MAX_STRINGTAG_LEN + 1);
-	uint64_t hash;
 
 	if (length > MPI_MAX_STRINGTAG_LEN)
 		return kmpi_mpi_error(MPI_ERR_ARG, "stringtag is longer than %d characters",
 				      MPI_MAX_STRINGTAG_LEN);
-	crypto_shorthash((unsigned char *)&hash, (const unsigned char *)name, length, key);
-	*tag = kmpi_mpi_tag_for(purpose, hash);
+	*tag = kmpi_mpi_tag_for(purpose, hash_of(name, length));
 	return MPI_SUCCESS;
 }
 

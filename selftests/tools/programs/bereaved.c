@@ -51,6 +51,19 @@ static void dup_that_one_skips(void)
 	CHECK_FAILS(MPI_Wait(&request, MPI_STATUS_IGNORE));
 }
 
+static void group_tried_again_without_the_victim(void)
+{
+	MPI_Group all, living;
+	MPI_Comm comm;
+
+	CHECK_OK(MPI_Comm_group(WORLD, &all));
+	CHECK_OK(MPI_Group_excl(all, 1, &(int){ VICTIM }, &living));
+	lose_victim();
+	CHECK_FAILS(MPI_Comm_create_group(WORLD, all, 0, &comm));
+	CHECK_OK(MPI_Comm_create_group(WORLD, living, 0, &comm));
+	CHECK_EQ(sum_over(comm, 1), VICTIM);
+}
+
 static void intercommunicator(void)
 {
 	MPI_Comm half, joined;
@@ -173,6 +186,7 @@ static void puts_behind_a_refused_lock(void)
 
 static void (*const cases[])(void) = {
 	dup_that_one_skips,
+	group_tried_again_without_the_victim,
 	intercommunicator,
 	gathers_that_run_ahead,
 	ring_of_sendrecvs,
