@@ -111,31 +111,27 @@ TEST_F(linked, long_message_is_written_in_place_and_then_unpinned)
 	EXPECT_EQ(read_field("/proc/self/status", "VmPin:"), 0U);
 }
 
-TEST_F(linked, receive_completes_only_once_its_key_is_invalid)
+/* Once `first` is done only the other end is driven, so a region that `first` still had would stay. */
+static bool ends_unpinned(struct end *first, struct end *other)
 {
 	u8 *from = map_bytes(BIG, 1), *to = map_bytes(BIG, 0);
 
 	add_rdma_link();
 	end_receive(b, 1, to, BIG);
 	end_send(a, 1, from, BIG);
-	AWAIT(b->operations[1].is_done, pair_poll(&pair));
-	/* Only the sender is driven now, so a region that the receiver still had would stay. */
-	AWAIT(!read_field("/proc/self/status", "VmPin:"), end_poll(a));
+	AWAIT(first->operations[1].is_done, pair_poll(&pair));
+	AWAIT(!read_field("/proc/self/status", "VmPin:"), end_poll(other));
+	return !memcmp(from, to, BIG);
+}
 
-	EXPECT_EQ(memcmp(from, to, BIG), 0);
+TEST_F(linked, receive_completes_only_once_its_key_is_invalid)
+{
+	EXPECT_TRUE(ends_unpinned(b, a));
 }
 
 TEST_F(linked, send_completes_only_once_its_pages_are_unpinned)
 {
-	u8 *from = map_bytes(BIG, 1), *to = map_bytes(BIG, 0);
-
-	add_rdma_link();
-	end_receive(b, 1, to, BIG);
-	end_send(a, 1, from, BIG);
-	AWAIT(a->operations[1].is_done, pair_poll(&pair));
-	AWAIT(!read_field("/proc/self/status", "VmPin:"), end_poll(b));
-
-	EXPECT_EQ(memcmp(from, to, BIG), 0);
+	EXPECT_TRUE(ends_unpinned(a, b));
 }
 
 TEST_F(linked, sizes_around_a_packet_and_a_region_arrive_whole)
