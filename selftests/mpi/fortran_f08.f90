@@ -31,6 +31,11 @@ contains
     got = 1
     call MPI_Allreduce(MPI_IN_PLACE, got(1:6:5, :), 60, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD)
     call check(all(got(1:6:5, :) == ranks) .and. all(got(2:5, :) == 1), "blocking")
+
+    got = rank
+    call MPI_Ibcast(got(3, :), 30, MPI_INTEGER, 0, MPI_COMM_WORLD, requests(1))
+    call MPI_Wait(requests(1), MPI_STATUS_IGNORE)
+    call check(all(got(3, :) == 0) .and. all(got(4, :) == rank), "a nonblocking broadcast")
   end subroutine
 
   subroutine indices_start_at_one()

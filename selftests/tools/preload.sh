@@ -32,8 +32,7 @@ expect 0 '' mpicxx.mpich "$TMPDIR/which.cc" -o "$TMPDIR/which" \
 expect 0 '3 ranks on kmpi' env LD_BIND_NOW=1 kmpirun -preload -n 3 "$TMPDIR/which"
 expect 44 'MPI:: classes are not supported' kmpirun -preload -n 1 "$TMPDIR/which" callback
 
-# MPICH's own module gives fortran_components a copy to receive into.
-for source in selftests/mpi/fortran_{f08.f90,include.f,mpi.f90}; do
+for source in selftests/mpi/fortran_*; do
 	expect 0 '' mpifort.mpich -fallow-argument-mismatch -J"$TMPDIR" "$source" -o "$TMPDIR/fortran"
 	expect 0 '' kmpirun -preload -n 2 "$TMPDIR/fortran"
 done

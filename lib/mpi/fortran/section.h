@@ -3,7 +3,6 @@
 #ifndef KMPI_FORTRAN_SECTION_H
 #define KMPI_FORTRAN_SECTION_H
 
-#include <alloca.h>
 #include <mpi.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -24,45 +23,6 @@ struct kmpi_fortran_array {
 		ptrdiff_t upper;
 	} dimensions[];
 };
-
-/* Its descriptor for a bind(c) procedure: CFI_cdesc_t, whose header comes only with the compiler. */
-struct kmpi_fortran_c_array {
-	char *base;
-	size_t element_size;
-	int version;
-	signed char rank;
-	signed char attribute;
-	short type;
-	struct {
-		ptrdiff_t lower;
-		ptrdiff_t extent;
-		ptrdiff_t stride_bytes;
-	} dimensions[];
-};
-
-#define KMPI_FORTRAN_ARRAY_FROM(c_array) \
-	kmpi_fortran_array_from(         \
-		c_array, alloca(offsetof(struct kmpi_fortran_array, dimensions[(c_array)->rank])))
-
-static inline const struct kmpi_fortran_array *
-kmpi_fortran_array_from(const struct kmpi_fortran_c_array *from, struct kmpi_fortran_array *array)
-{
-	bool is_plain =
-		from->rank == 1 && (size_t)from->dimensions[0].stride_bytes == from->element_size;
-
-	*array =
-		(struct kmpi_fortran_array){ .base = from->base,
-					     .element_size = from->element_size,
-					     .rank = from->rank,
-					     .span = is_plain ? (ptrdiff_t)from->element_size : 1 };
-	for (int i = 0; i < from->rank; i++) {
-		array->dimensions[i].stride = is_plain ? 1 : from->dimensions[i].stride_bytes;
-		array->dimensions[i].lower = 1;
-		array->dimensions[i].upper = from->dimensions[i].extent;
-		array->offset -= array->dimensions[i].stride;
-	}
-	return array;
-}
 
 struct kmpi_fortran_section {
 	void *base; /* what to pass to C */

@@ -29,16 +29,6 @@ class Procedure:
         return any(argument.kind == "buffer" for argument in self.row.arguments)
 
     @property
-    def outlives_call(self) -> bool:
-        handles = {argument.handle for argument in self.row.arguments}
-        return bool(handles & {"request", "win"}) or self.row.name.endswith("_begin")
-
-    @property
-    def needs_c_binding(self) -> bool:
-        """Otherwise GNU Fortran passes a component's section, such as a%b, as a temporary copy."""
-        return self.is_f08 and self.has_buffer and self.outlives_call
-
-    @property
     def generic_name(self) -> str:
         """A variant whose function argument alone differs cannot share the generic name."""
         differs = {argument.is_function for argument in self.arguments if argument.widens}
@@ -51,10 +41,6 @@ class Procedure:
         if not self.is_f08:
             return f"MPI_{self.row.name}"
         return f"{self.row.c_name(self.large)}_f08{'ts' * self.has_buffer}"
-
-
-def c_binding(name: str) -> str:
-    return f"kmpi_{name.lower()}"
 
 
 def procedures(row: Row) -> list[Procedure]:

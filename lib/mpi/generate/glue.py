@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 
 from .entries import BANNER
-from .fortran import Procedure, c_binding, procedures
+from .fortran import Procedure, procedures
 from .table import SOURCES, Argument, Chapter, element_type
 
 OWN_FUNCTIONS = SOURCES / "fortran/callbacks.h"
@@ -41,6 +41,11 @@ class Glue:
     def find(self, name: str | None) -> Argument | None:
         return next((item for item in self.procedure.arguments if item.name == name), None)
 
+    def outlives_call(self) -> bool:
+        row = self.procedure.row
+        handles = {argument.handle for argument in row.arguments}
+        return bool(handles & {"request", "win"}) or row.name.endswith("_begin")
+
     def buffer(self, argument: Argument) -> str:
         name = argument.name
         if not self.procedure.is_f08:
@@ -52,7 +57,7 @@ class Glue:
         start = f"if ({name}_c.strided && !error) error = kmpi_fortran_section"
         # The broadcasts check their own buffer, so their rows give it no length.
         length = "count*datatype" if "bcast" in self.procedure.name.lower() else argument.length
-        if not self.procedure.outlives_call:
+        if not self.outlives_call():
             self.before.append(f"{start}_copy(&{name}_c);")
         elif not length or self.find("partitions"):
             self.before.append(f"{start}_refuse();")
@@ -183,20 +188,6 @@ def linker_names(procedure: Procedure) -> list[str]:
     return [f"{p}{name}{end}" for name in stems for p in ("pmpi", "mpi") for end in ("_", "__")]
 
 
-def define_c_binding(procedure: Procedure, name: str) -> str:
-    """It goes on through the standard's linker name, which a profiler may have taken over."""
-    parameters, passed = [], []
-    for item in procedure.arguments:
-        if item.kind == "buffer":
-            parameters.append(f"const struct kmpi_fortran_c_array *{item.name}")
-            passed.append(f"KMPI_FORTRAN_ARRAY_FROM({item.name})")
-        else:
-            parameters.append(parameter(item, procedure))
-            passed.append(item.name)
-    head = f"void {c_binding(name)}({', '.join(parameters)}, MPI_Fint *ierror)"
-    return f"{head}\n{{\n\t{name.lower()}_({', '.join(passed)}, ierror);\n}}"
-
-
 def write_glue(chapter: Chapter) -> str:
     own = set(re.findall(r"\bkmpi_fortran_\w+", OWN_FUNCTIONS.read_text()))
     lines = [BANNER, '#include "lib/mpi/fortran/glue.h"', "#pragma GCC visibility push(default)"]
@@ -209,6 +200,4 @@ def write_glue(chapter: Chapter) -> str:
             lines += ["", head.format(first), body]
             alias = f'__attribute__((weak, alias("{first}")));'
             lines += [f"{head.format(name)} {alias}" for name in others]
-        for procedure in (item for item in procedures(row) if item.needs_c_binding):
-            lines += [define_c_binding(procedure, prefix + procedure.name) for prefix in ("", "P")]
     return "\n".join(lines) + "\n"

@@ -4,7 +4,7 @@
 from itertools import groupby
 from string import Template
 
-from .fortran import Procedure, all_procedures, c_binding
+from .fortran import Procedure, all_procedures
 from .header import status_fields
 from .table import (
     HANDLE_TYPES,
@@ -85,8 +85,6 @@ def interface(procedure: Procedure, name: str, is_callback: bool = False) -> lis
     if result:
         lines.append(f"{scalar_type(result, procedure)} :: {name}")
     head = f"{unit} {name}(" + ", &\n    ".join(names) + ")"
-    if procedure.needs_c_binding and not is_callback:
-        head += f' &\n    bind(c, name="{c_binding(name)}")'
     return [head, *(f"  {line}" for line in lines), f"end {unit}"]
 
 
