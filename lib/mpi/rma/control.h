@@ -40,6 +40,9 @@ struct kmpi_rma_control {
 	 */
 	uint32_t gate;
 	uint32_t waiters;
+	/* The server's: which writer it last let a claim pass, and after how many seconds. */
+	uint32_t passed_turn;
+	double passed_after;
 
 	/*
 	 * Accumulates hold the mutex, and so can use vector loops. MPI_Fetch_and_op and

@@ -2,6 +2,8 @@
 /* Taking and releasing the lock words of control.h. */
 #include "lib/mpi/frame/frame.h"
 
+#include <sys/param.h>
+
 #include "lib/coll/alarm.h"
 #include "lib/mpi/rma/lock.h"
 
@@ -40,12 +42,26 @@ static bool shut_gate(struct kmpi_rma_control *control)
 	       gate & KMPI_RMA_GATE_WRITER;
 }
 
-static bool is_out_of_patience(struct kmpi_rma_claim *claim)
+/*
+ * Only a remote claim comes out of order, and so can close a cycle. Each that passes the same
+ * writer has waited twice as long, so that long epochs cannot starve it.
+ */
+static bool may_pass(struct kmpi_rma_claim *claim, uint32_t turn)
 {
-	double now = kmpi_call_wtime();
+	struct kmpi_rma_control *control = claim->target->control;
 
-	claim->deadline = claim->deadline ?: now + PATIENCE_SECONDS;
-	return now > claim->deadline;
+	if (!claim->is_remote)
+		return false;
+	if (!claim->patience) {
+		claim->since = kmpi_call_wtime();
+		claim->patience = control->passed_turn == turn ? 2 * control->passed_after : 0;
+		claim->patience = MAX(claim->patience, PATIENCE_SECONDS);
+	}
+	if (kmpi_call_wtime() - claim->since < claim->patience)
+		return false;
+	control->passed_turn = turn;
+	control->passed_after = claim->patience;
+	return true;
 }
 
 /* It lets the writers that came first go first, unless they may be waiting for this very rank. */
@@ -54,7 +70,8 @@ static bool enter_gate(struct kmpi_rma_claim *claim, uint64_t departures)
 	uint32_t *gate = &claim->target->control->gate;
 
 	if (!claim->is_in_gate) {
-		if ((int32_t)(departures - claim->ticket) < 0 && !is_out_of_patience(claim))
+		if ((int32_t)(departures - claim->ticket) < 0 &&
+		    !may_pass(claim, (uint32_t)departures))
 			return false;
 		__atomic_fetch_add(gate, KMPI_RMA_GATE_READER, __ATOMIC_SEQ_CST);
 		claim->is_in_gate = true;

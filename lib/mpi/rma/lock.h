@@ -11,8 +11,9 @@ struct kmpi_rma_claim {
 	int origin;
 	enum kmpi_rma_lock_kind kind;
 	uint64_t ticket;
-	double deadline; /* for MPI_Win_lock_all: when it passes the writers that wait */
-	bool is_in_gate;
+	/* For MPI_Win_lock_all */
+	double since, patience;
+	bool is_remote, is_in_gate;
 };
 
 void kmpi_rma_lock_arrive(struct kmpi_rma_claim *claim);

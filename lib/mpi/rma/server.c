@@ -213,7 +213,8 @@ static bool claim_lock(struct origin *origin, const struct kmpi_rma_batch *batch
 	uint64_t flags = batch->message.flags;
 
 	origin->claim = (struct kmpi_rma_claim){ .target = batch->other->win->own,
-						 .origin = batch->other->rank };
+						 .origin = batch->other->rank,
+						 .is_remote = true };
 	if (flags & KMPI_RMA_EXCLUSIVE)
 		origin->claim.kind = KMPI_RMA_EXCLUSIVE_LOCK;
 	else if (flags & KMPI_RMA_OF_ALL)
