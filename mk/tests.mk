@@ -6,7 +6,7 @@ HARNESS := $(GEN)/harness/kselftest_harness.h
 TEST_CFLAGS := -isystem $(dir $(HARNESS)) -I$(BUILD)/include
 UNIT_SANITIZE ?= $(if $(SANITIZE),,$(call sanitize_flags,address))
 FUZZ_CC ?= clang
-FUZZ_SANITIZE := $(call sanitize_flags,address) -fsanitize=fuzzer
+FUZZ_SANITIZE := $(call sanitize_flags,address) -fsanitize=fuzzer -DCHECK_ABORTS
 
 # $(call declared,KEY,FILE): the words of the file's "KEY:" comment lines.
 declared = $(shell sed -n 's|^[/ ]\* $(1): \(.*\)|\1|p' $(wildcard $(2)) </dev/null | \

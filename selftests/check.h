@@ -31,6 +31,10 @@ check_fail(const char *file, int line, const char *format, ...)
 	vfprintf(stderr, format, arguments);
 	va_end(arguments);
 	fputc('\n', stderr);
+#ifdef CHECK_ABORTS
+	/* Only then does libFuzzer keep the input. */
+	abort();
+#endif
 	_exit(EXIT_FAILURE);
 }
 

@@ -50,8 +50,9 @@ static u64 take_number(void)
 	value = take();
 	if (kind < 0xd0)
 		return value + (kind & 3) * 256;
+	/* A header that is fed in mid-payload lands in a buffer, so it must hold no RIG_JUNK either. */
 	if (kind < 0xe0)
-		return ~value;
+		return (u8)~value == RIG_JUNK ? U64_MAX : ~value;
 	return (1ULL << value % 64) + (kind & 7) - 4;
 }
 
