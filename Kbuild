@@ -4,6 +4,8 @@
 include $(src)/kmod/compat/probes.mk
 
 subdir-ccflags-y := -I$(src) -I$(src)/kmod/platform $(KMPI_FEATURES) -Werror
+# Frames and records are unions, and leave the kernel. Linux 6.1 does not yet pass this itself.
+subdir-ccflags-y += $(call cc-option,-fzero-init-padding-bits=all)
 
 obj-m := kmpi.o
 kmpi-y := $(patsubst $(src)/%.c,%.o, \

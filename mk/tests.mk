@@ -5,7 +5,6 @@ TESTS := $(BUILD)/selftests
 HARNESS := $(GEN)/harness/kselftest_harness.h
 TEST_CFLAGS := -isystem $(dir $(HARNESS)) -I$(BUILD)/include
 UNIT_SANITIZE ?= $(if $(SANITIZE),,$(call sanitize_flags,address))
-FUZZ_CC ?= clang
 FUZZ_SANITIZE := $(call sanitize_flags,address) -fsanitize=fuzzer -DCHECK_ABORTS
 
 # $(call declared,KEY,FILE): the words of the file's "KEY:" comment lines.
@@ -22,7 +21,7 @@ $(OBJ)/unit/%.o: private OWN_CFLAGS = $(TEST_CFLAGS) $(UNIT_SANITIZE) -O1
 $(OBJ)/unit/%.o: %.c | $(HARNESS)
 	$(COMPILE)
 
-$(OBJ)/fuzz/%.o $(TESTS)/fuzz/%: private CC = $(FUZZ_CC)
+$(OBJ)/fuzz/%.o $(TESTS)/fuzz/%: override private CC = $(CLANG)
 $(OBJ)/fuzz/%.o: private OWN_CFLAGS = $(TEST_CFLAGS) $(FUZZ_SANITIZE) -O1
 $(OBJ)/fuzz/%.o: %.c
 	$(COMPILE)
@@ -86,5 +85,5 @@ lint:
 
 # Makes the generated headers, and prints flags with which any userspace source parses.
 lint-flags: $(HARNESS) $(PUBLIC_HEADERS) $(MPI_HEADERS)
-	@printf '%s\n' $(ALL_CPPFLAGS) -std=gnu11 $(TEST_CFLAGS) \
+	@printf '%s\n' $(ALL_CPPFLAGS) $(STANDARD) $(TEST_CFLAGS) \
 		$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags pmix libnl-genl-3.0))

@@ -20,7 +20,7 @@ engine-coverage:
 test-cross: $(BUILD)/bin/kmpirun $(BUILD)/selftests/unit/engine_faults \
 		$(BUILD)/selftests/mpi/random_traffic
 	@tools/install-packages build test guest cross
-	@BUILD=$(BUILD) selftests/campaigns/cross.sh aarch64 s390x
+	@BUILD=$(BUILD) CLANG=$(CLANG) selftests/campaigns/cross.sh aarch64 s390x
 
 fuzz: $(FUZZERS)
 	@set -e; for fuzzer in $^; do \

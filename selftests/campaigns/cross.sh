@@ -57,9 +57,9 @@ for arch; do
 	programs=("${units[@]%.c}" "${jobs[@]}")
 
 	[ -e "$libraries/libsodium.so" ] || fetch_libsodium "${arch/aarch64/arm64}" "$root"
-	make -s BUILD="$out" CC="$arch-linux-gnu-gcc" UNIT_SANITIZE= CFLAGS=-O1 \
+	make -s BUILD="$out" CC="$CLANG --target=$arch-linux-gnu" UNIT_SANITIZE= CFLAGS=-O1 \
 		CPPFLAGS="-isystem $root/usr/include" \
-		LDFLAGS="-L$libraries -Wl,-rpath-link,$libraries" "${programs[@]/#/$out/}"
+		LDFLAGS="-fuse-ld=lld -L$libraries -Wl,-rpath-link,$libraries" "${programs[@]/#/$out/}"
 	for unit in "${units[@]%.c}"; do
 		quietly "${qemu[@]}" "$out/$unit"
 	done
