@@ -131,7 +131,7 @@ int main(int argc, char **argv)
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &size);
 	for (int i = 1; i < argc; i++)
-		is_victim |= atoi(argv[i]) == rank;
+		is_victim |= strtol(argv[i], NULL, 10) == rank;
 	if (rank)
 		work(is_victim);
 	else

@@ -19,7 +19,7 @@
 /* Both MPI and kmpi.h return zero for success. */
 #define CHECK_OK(call) CHECK_EQ(call, 0)
 
-__attribute__((noreturn, format(printf, 3, 4))) static inline void
+[[noreturn]] __attribute__((format(printf, 3, 4))) static inline void
 check_fail(const char *file, int line, const char *format, ...)
 {
 	const char *rank = getenv("PMI_RANK");
@@ -52,7 +52,7 @@ static inline void check_string(const char *file, int line, const char *what, co
 		check_fail(file, line, "%s is \"%s\", not \"%s\"", what, actual, expected);
 }
 
-__attribute__((noreturn)) static inline void check_skip(const char *reason)
+[[noreturn]] static inline void check_skip(const char *reason)
 {
 	printf("SKIP %s\n", reason);
 	fflush(stdout);

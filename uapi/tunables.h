@@ -13,7 +13,7 @@ enum kmpi_tunable_scope {
 	KMPI_SCOPE_LIMIT, /* it protects the node: in the module, a job may only lower it */
 };
 
-#define KMPI_KIB(n) ((n)*1024ULL)
+#define KMPI_KIB(n) ((n) * 1024ULL)
 #define KMPI_MIB(n) (KMPI_KIB(n) * 1024)
 
 /* X(name, scope, lowest, highest, default, meaning) */

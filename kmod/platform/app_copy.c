@@ -47,6 +47,7 @@ typedef u32 __aligned(1) loose_u32;
 /* `gather` and `width` are constants, so one instruction remains. */
 static __always_inline bool move_word(bool gather, size_t width, void *word, u64 address)
 {
+	/* NOLINTBEGIN(bugprone-branch-clone): inside the kernel's macros */
 	if (gather && width == 8)
 		unsafe_get_user(*(loose_u64 *)word, (u64 __user *)address, fault);
 	else if (gather && width == 4)
@@ -59,6 +60,7 @@ static __always_inline bool move_word(bool gather, size_t width, void *word, u64
 		unsafe_put_user(*(loose_u32 *)word, (u32 __user *)address, fault);
 	else
 		unsafe_put_user(*(u8 *)word, (u8 __user *)address, fault);
+	/* NOLINTEND(bugprone-branch-clone) */
 	return true;
 fault:
 	return false;

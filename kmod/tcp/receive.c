@@ -29,9 +29,12 @@ static u32 joined_size(const skb_frag_t *frag, const skb_frag_t *end)
 	struct page *head = compound_head(skb_frag_page(frag));
 	u32 size = skb_frag_size(frag);
 
-	while (++frag < end && skb_frag_address_safe(frag) == start + size &&
-	       compound_head(skb_frag_page(frag)) == head)
+	while (++frag < end) {
+		if (skb_frag_address_safe(frag) != start + size ||
+		    compound_head(skb_frag_page(frag)) != head)
+			break;
 		size += skb_frag_size(frag);
+	}
 	return size;
 }
 

@@ -14,9 +14,9 @@
 
 #define ENCODING sodium_base64_VARIANT_URLSAFE_NO_PADDING
 
-_Static_assert(sodium_base64_ENCODED_LEN(sizeof(struct kmpi_card), ENCODING) <=
-		       KMPI_LAUNCHER_VALUE_MAX,
-	       "a card must fit one value of the launcher's");
+static_assert(sodium_base64_ENCODED_LEN(sizeof(struct kmpi_card), ENCODING) <=
+		      KMPI_LAUNCHER_VALUE_MAX,
+	      "a card must fit one value of the launcher's");
 
 static const struct kmpi_card_head own_head = {
 	.magic = { 'k', 'm', 'p', 'i' },

@@ -4,7 +4,7 @@
 
 #include <sodium.h>
 
-_Static_assert(sizeof(struct kmpi_greeting) == 812, "the handshake's format has changed");
+static_assert(sizeof(struct kmpi_greeting) == 812, "the handshake's format has changed");
 
 static void sign(const struct kmpi_handshake *handshake, const struct kmpi_greeting *greeting,
 		 u8 signature[KMPI_SIGNATURE_BYTES])

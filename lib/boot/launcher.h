@@ -27,6 +27,6 @@ int kmpi_launcher_get(int rank, const char *key, char value[KMPI_LAUNCHER_VALUE_
 /* Waits for every rank that is still alive. */
 int kmpi_launcher_barrier(void);
 /* Asks the launcher to end the job with this status, and exits. Works before init too. */
-__attribute__((noreturn)) void kmpi_launcher_abort(int status);
+[[noreturn]] void kmpi_launcher_abort(int status);
 
 #endif

@@ -3,8 +3,6 @@
 #ifndef KMPI_BOOT_LAUNCHER_CLIENT_H
 #define KMPI_BOOT_LAUNCHER_CLIENT_H
 
-#include <stdbool.h>
-
 #include "lib/boot/launcher.h"
 
 struct kmpi_launcher_client {

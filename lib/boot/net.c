@@ -14,7 +14,7 @@
 
 #define COMPLAINT_DELAY_S 2
 
-_Static_assert(KMPI_SECRET_BYTES == crypto_generichash_KEYBYTES, "the secret is the key");
+static_assert(KMPI_SECRET_BYTES == crypto_generichash_KEYBYTES, "the secret is the key");
 
 /* A node's ranks share their troubles. The launcher ends the others once the first has spoken. */
 static void await_turn_to_complain(struct kmpi_context *context)

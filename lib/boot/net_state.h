@@ -159,8 +159,8 @@ static inline bool kmpi_place_equals(struct kmpi_place a, struct kmpi_place b)
 	return a.kind == b.kind && a.is_inbound == b.is_inbound && a.rail == b.rail;
 }
 
-#define kmpi_for_each_line(line, remote)                             \
-	for (__typeof__(&(remote)->lines[0]) line = (remote)->lines; \
+#define kmpi_for_each_line(line, remote)                         \
+	for (typeof(&(remote)->lines[0]) line = (remote)->lines; \
 	     line < (remote)->lines + (remote)->line_count; line++)
 
 #endif

@@ -3,7 +3,6 @@
 #ifndef KMPI_BOOT_PMI_LINE_H
 #define KMPI_BOOT_PMI_LINE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* The protocol's customary limits, each with its terminator. */

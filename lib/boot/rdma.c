@@ -13,7 +13,7 @@
 /* Lets another rail take a dead link's place, since this one may still be the first to answer. */
 #define GIVE_WAY_NS (200 * NSEC_PER_MSEC)
 
-_Static_assert(sizeof(struct kmpi_rdma_invitation) <= KMPI_TERMS_BYTES, "a verdict carries it");
+static_assert(sizeof(struct kmpi_rdma_invitation) <= KMPI_TERMS_BYTES, "a verdict carries it");
 
 static int command(const struct kmpi_net *net, enum kmpi_rdma_command code,
 		   const struct kmpi_address *local, struct kmpi_rdma_request *request)

@@ -93,7 +93,7 @@ void kmpi_board_post(struct kmpi_board *board, uint64_t size, bool has_more)
 /* Small stores would each fetch their line back from its last reader. One long copy does not. */
 static void pack_in_stages(const struct kmpi_data *data, uint64_t offset, char *to, uint64_t size)
 {
-	_Alignas(KMPI_CACHE_LINE) char stage[STAGE_BYTES];
+	alignas(KMPI_CACHE_LINE) char stage[STAGE_BYTES];
 
 	for (uint64_t done = 0; done < size; done += sizeof(stage)) {
 		uint64_t bytes = kmpi_part_size(size, done, sizeof(stage));

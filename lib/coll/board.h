@@ -37,7 +37,7 @@
 #define KMPI_NOTICE_BYTES (KMPI_BOARD_SPACING - KMPI_NOTICE_HEAD_BYTES)
 
 struct kmpi_notice {
-	_Alignas(KMPI_BOARD_SPACING) uint64_t step;
+	alignas(KMPI_BOARD_SPACING) uint64_t step;
 	uint32_t offset; /* in the rank's bulk, if the bytes do not fit here */
 	uint32_t size : 31;
 	uint32_t has_more : 1; /* in the next step or in a message; for a scan, from lower ranks */
@@ -45,10 +45,10 @@ struct kmpi_notice {
 };
 
 struct kmpi_lane {
-	_Alignas(KMPI_BOARD_SPACING) uint64_t finished;
-	_Alignas(KMPI_BOARD_SPACING) uint64_t answered;
-	_Alignas(KMPI_BOARD_SPACING) int processor; /* a hint: where the rank last waited */
-	_Alignas(KMPI_BOARD_SPACING) uint64_t watchers[KMPI_BOARD_MAX_RANKS / 64];
+	alignas(KMPI_BOARD_SPACING) uint64_t finished;
+	alignas(KMPI_BOARD_SPACING) uint64_t answered;
+	alignas(KMPI_BOARD_SPACING) int processor; /* a hint: where the rank last waited */
+	alignas(KMPI_BOARD_SPACING) uint64_t watchers[KMPI_BOARD_MAX_RANKS / 64];
 	struct kmpi_notice notices[KMPI_BOARD_CROWDED_DEPTH];
 };
 

@@ -86,7 +86,7 @@ static struct kmpi_board *create_board(struct kmpi_context *context, const struc
 	struct kmpi_board *board = NULL;
 
 	if (__atomic_add_fetch(&board_count, 1, __ATOMIC_RELAXED) <= MAX_BOARDS)
-		board = aligned_alloc(_Alignof(struct kmpi_board), sizeof(*board));
+		board = aligned_alloc(alignof(struct kmpi_board), sizeof(*board));
 	if (!board) {
 		__atomic_sub_fetch(&board_count, 1, __ATOMIC_RELAXED);
 		return NULL;
@@ -115,7 +115,7 @@ static struct kmpi_board *set_up(struct kmpi_schedule *schedule, struct kmpi_par
 {
 	struct kmpi_context *context = schedule->team->context;
 	struct kmpi_board *board = create_board(context, party);
-	struct terms terms = { 0 };
+	struct terms terms = {};
 
 	terms.is_refused = !board || (party->rank == 0 && !create_segment(board, &terms.key));
 	if (agree(schedule, party, &terms) && board) {

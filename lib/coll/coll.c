@@ -99,7 +99,7 @@ static inline int end_blocking(struct kmpi_schedule *schedule)
 
 int kmpi_coll_run(struct kmpi_team *team, const struct kmpi_coll *call)
 {
-	_Alignas(KMPI_CACHE_LINE) char scratch[STACK_SCRATCH_BYTES];
+	alignas(KMPI_CACHE_LINE) char scratch[STACK_SCRATCH_BYTES];
 	int error = team->state ? 0 : kmpi_team_prepare(team);
 	struct kmpi_schedule schedule;
 
@@ -115,7 +115,7 @@ int kmpi_coll_run(struct kmpi_team *team, const struct kmpi_coll *call)
 int kmpi_coll_allreduce(struct kmpi_team *team, const void *from, void *to, uint64_t size,
 			const struct kmpi_reduction *reduction)
 {
-	_Alignas(KMPI_CACHE_LINE) char scratch[STACK_SCRATCH_BYTES];
+	alignas(KMPI_CACHE_LINE) char scratch[STACK_SCRATCH_BYTES];
 	struct kmpi_team_state *state = team->state;
 	struct kmpi_schedule schedule;
 

@@ -104,11 +104,8 @@ void kmpi_plan_destroy(struct kmpi_plan *plan);
 
 /* Descriptions of calls on plain bytes: kmpi_coll_run(team, &KMPI_BCAST_OF(&key, 8, 0)). */
 
-#define KMPI_BYTES(address, bytes)                                       \
-	{                                                                \
-		.first = { .base = (void *)(address), .size = (bytes) }, \
-		.stride = (int64_t)(bytes)                               \
-	}
+#define KMPI_BYTES(address, bytes) \
+	{ .first = { .base = (void *)(address), .size = (bytes) }, .stride = (int64_t)(bytes) }
 
 #define KMPI_BARRIER_OF() ((struct kmpi_coll){ .kind = KMPI_BARRIER })
 #define KMPI_BCAST_OF(buffer, bytes, from) \

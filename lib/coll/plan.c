@@ -150,7 +150,7 @@ int kmpi_plan_create(struct kmpi_team *team, const struct kmpi_coll *call,
 	plan = malloc(sizeof(*plan));
 	if (!plan)
 		return -ENOMEM;
-	plan->recording = (struct kmpi_recording){ 0 };
+	plan->recording = (struct kmpi_recording){};
 	plan->application_turn =
 		(struct kmpi_task){ .run = on_application_turn, .flags = KMPI_TASK_APPLICATION };
 	plan->schedule = (struct kmpi_schedule){

@@ -129,7 +129,7 @@ static void allreduce_by_doubling(struct kmpi_schedule *schedule, const struct k
 static void combine_with_others(struct kmpi_schedule *schedule, const struct kmpi_party *party,
 				struct kmpi_vector vector, const char *all)
 {
-	const char *operands[KMPI_PARTNERS_AT_ONCE] = { 0 };
+	const char *operands[KMPI_PARTNERS_AT_ONCE] = {};
 
 	for (int rank = 0; rank < party->size; rank++)
 		operands[rank] = rank == party->rank ? vector.in : all + rank * vector.size;

@@ -3,7 +3,6 @@
 #ifndef KMPI_COLL_REDUCTION_H
 #define KMPI_COLL_REDUCTION_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 struct kmpi_reduction {

@@ -77,10 +77,7 @@ LOCATION_LOOPS(long_double_int32)
 LOCATION_LOOPS(float_float)
 LOCATION_LOOPS(double_double)
 
-#define ROW(name, type)                                              \
-	{                                                            \
-		.combine = NAMED(name), .element_size = sizeof(type) \
-	}
+#define ROW(name, type) { .combine = NAMED(name), .element_size = sizeof(type) }
 #define ORDER_ROWS(name, type) \
 	[KMPI_MIN] = ROW(min_##name, type), [KMPI_MAX] = ROW(max_##name, type)
 #define ARITHMETIC_ROWS(name, type) \

@@ -11,7 +11,7 @@
 struct kmpi_scratch_chunk {
 	struct kmpi_scratch_chunk *next;
 	size_t size;
-	_Alignas(KMPI_CACHE_LINE) char bytes[];
+	alignas(KMPI_CACHE_LINE) char bytes[];
 };
 
 /* Guarded by kmpi_enter(). The most recently used comes first. */

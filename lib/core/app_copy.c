@@ -2,8 +2,6 @@
 /* Strided copy loops, each compiled for its block size. */
 #include "lib/core/platform/app_copy.h"
 
-#include <stdbool.h>
-
 #define INLINE static inline __attribute__((always_inline))
 
 /* With a `width`, a block is copied as two ends of that many bytes. */

@@ -18,7 +18,7 @@
 #define RATIONED_SPIN_NS (30 * NSEC_PER_USEC)
 #define WHY_BYTES 512
 
-static struct kmpi_context the_context __attribute__((aligned(64)));
+alignas(64) static struct kmpi_context the_context;
 static unsigned int references;
 static pthread_mutex_t references_lock = PTHREAD_MUTEX_INITIALIZER;
 /* The sentence for a stage's failure, if its errno does not say enough. */
@@ -331,7 +331,7 @@ static void complain(const struct kmpi_context *context, const struct stage *sta
 	if (!stage->task)
 		return;
 	if (*why && context->job.rank)
-		sleep(2);
+		sleep(2); /* NOLINT(clang-analyzer-unix.BlockInCriticalSection): nothing has started */
 	if (*why)
 		kmpi_say("%s", why);
 	else

@@ -23,7 +23,7 @@ void kmpi_data_unpack(const struct kmpi_data *data, uint64_t offset, const void 
 
 void kmpi_data_copy(const struct kmpi_data *to, const struct kmpi_data *from, uint64_t size)
 {
-	char piece[16384] __attribute__((aligned(64)));
+	alignas(64) char piece[16384];
 
 	if (!to->layout) {
 		kmpi_data_pack(from, 0, to->base, size);

@@ -14,7 +14,7 @@
 #define WORTHWHILE_CALLS 48
 #define MAX_PENALTY 8192
 
-__thread struct kmpi_thread kmpi_self;
+thread_local struct kmpi_thread kmpi_self;
 
 static long membarrier(int command)
 {

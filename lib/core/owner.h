@@ -21,7 +21,7 @@ struct kmpi_thread {
 	bool has_lock;
 };
 
-extern __thread struct kmpi_thread kmpi_self __attribute__((tls_model("initial-exec")));
+extern thread_local struct kmpi_thread kmpi_self __attribute__((tls_model("initial-exec")));
 
 int kmpi_owner_init(struct kmpi_owner *owner);
 void kmpi_owner_exit(struct kmpi_owner *owner);

@@ -217,7 +217,7 @@ int kmpi_request_create(struct kmpi_context *context, struct kmpi_request **requ
 	kmpi_drop(context);
 	if (!call)
 		return -ENOMEM;
-	call->request.status = (struct kmpi_status){ 0 };
+	call->request.status = (struct kmpi_status){};
 	*request = &call->request;
 	return 0;
 }

@@ -61,7 +61,8 @@ void kmpi_route_pace(struct kmpi_context *context, struct kmpi_route *route, u64
 		route->burst_sends = 0;
 	}
 	route->burst_bytes += min(bytes, BURST_BYTES);
-	if (route->burst_sends++ >= (is_blocking ? BLOCKING_BURST_START : 1) &&
+	route->burst_sends++;
+	if (route->burst_sends > (is_blocking ? BLOCKING_BURST_START : 1) &&
 	    route->burst_sends % BURST_SENDS && route->burst_bytes < BURST_BYTES) {
 		kmpi_defer(context);
 		return;
@@ -92,7 +93,7 @@ static struct kmpi_call *submit_op(struct kmpi_context *context, const struct km
 	if (!call)
 		return NULL;
 	call->work.op = *op;
-	call->work.buffer = buffer ? *buffer : (struct kmpi_buffer){ 0 };
+	call->work.buffer = buffer ? *buffer : (struct kmpi_buffer){};
 	call->work.claim = NULL;
 	kmpi_route_submit(context, call, to_module);
 	return call;

@@ -124,7 +124,7 @@ static inline int isend(struct kmpi_context *context, const struct send *send, u
 		return -ENOMEM;
 	error = try_send(context, send, flags, false);
 	if (likely(!error)) {
-		call->request.status = (struct kmpi_status){ 0 };
+		call->request.status = (struct kmpi_status){};
 		call->request.done = 1;
 	} else if (error == -EAGAIN) {
 		start(context, call, send, flags, false);

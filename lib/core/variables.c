@@ -22,7 +22,7 @@ int kmpi_counter_get(struct kmpi_context *context, unsigned int index, struct km
 	union {
 		struct kmpi_stats stats;
 		u64 values[KMPI_STAT_COUNT];
-	} embedded, module = { 0 };
+	} embedded, module = {};
 	int error = 0;
 
 	if (index >= KMPI_STAT_COUNT)

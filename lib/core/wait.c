@@ -208,7 +208,7 @@ static bool is_done(void *request)
 static inline __attribute__((always_inline)) void
 wait_until(struct kmpi_context *context, int peer, bool (*holds)(void *argument), void *argument)
 {
-	struct patience patience = { 0 };
+	struct patience patience = {};
 	struct kmpi_waiter waiter;
 
 	waiter.holds = holds;
@@ -223,7 +223,7 @@ wait_until(struct kmpi_context *context, int peer, bool (*holds)(void *argument)
 		if (holds(argument))
 			break;
 		if (count)
-			patience = (struct patience){ 0 };
+			patience = (struct patience){};
 		if (unlikely(kmpi_is_wanted(context)))
 			let_others_run(context);
 		else if (!count)

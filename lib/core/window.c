@@ -9,8 +9,8 @@
 /* Up to this size, a transmission costs more than its bytes do. */
 #define SHORT_PUT_BYTES KMPI_KIB(32)
 
-_Static_assert((int)KMPI_ATOMIC_UNSIGNED_MAX == (int)KMPI_OP_ATOMIC_UNSIGNED_MAX,
-	       "kmpi.h and uapi/ list the same atomics");
+static_assert((int)KMPI_ATOMIC_UNSIGNED_MAX == (int)KMPI_OP_ATOMIC_UNSIGNED_MAX,
+	      "kmpi.h and uapi/ list the same atomics");
 
 static struct kmpi_op window_op(enum kmpi_opcode code, u64 key)
 {
@@ -84,7 +84,7 @@ static int start(struct kmpi_context *context, const struct kmpi_op *op,
 		call = kmpi_call_get(context);
 	if (call) {
 		call->work.op = *op;
-		kmpi_buffer_from(&call->work.buffer, data ? data : &(struct kmpi_data){ 0 });
+		kmpi_buffer_from(&call->work.buffer, data ? data : &(struct kmpi_data){});
 		submit(context, call);
 		*request = &call->request;
 	} else if (!error) {

@@ -52,7 +52,7 @@ void kmpi_shm_sound_alarm(struct kmpi_shm *shm, struct kmpi_mailbox *mailbox, u3
 
 static void silence_alarm(struct kmpi_watch *alarm, u32 events)
 {
-	struct mmsghdr messages[ALARMS_PER_READ] = { 0 };
+	struct mmsghdr messages[ALARMS_PER_READ] = {};
 
 	recvmmsg(alarm->fd, messages, ALARMS_PER_READ, MSG_DONTWAIT, NULL);
 }
@@ -158,7 +158,7 @@ static int watch_peer(struct kmpi_shm_link *link)
 	struct sockaddr_un address;
 	socklen_t length =
 		kmpi_node_address(link->shm->context->node, "life", link->slot, &address);
-	struct ucred peer = { 0 };
+	struct ucred peer = {};
 	socklen_t size = sizeof(peer);
 
 	link->lifeline.ready = peer_ended;

@@ -84,7 +84,7 @@ struct kmpi_channel {
 	u32 cannot_pull;
 	u32 sender_waits KMPI_LINE;
 	struct kmpi_shared_pull pulls[KMPI_SHM_PULLS];
-	struct kmpi_cell cells[KMPI_SHM_CELLS] __attribute__((aligned(4096)));
+	alignas(4096) struct kmpi_cell cells[KMPI_SHM_CELLS];
 	u8 reserve[KMPI_SHM_RESERVE_BYTES];
 	struct kmpi_baton baton; /* only in the channel from the lower slot, which starts with it */
 };

@@ -42,7 +42,7 @@ static inline void publish(struct kmpi_shm_link *link, struct kmpi_cell *cell,
 static noinline void fill_from_layout(u8 *room, const struct kmpi_buffer *payload, u64 offset,
 				      u32 size)
 {
-	u8 packed[KMPI_SHM_CHUNK_BYTES] __attribute__((aligned(64)));
+	alignas(64) u8 packed[KMPI_SHM_CHUNK_BYTES];
 
 	kmpi_buffer_read(payload, offset, packed, size);
 	kmpi_cpu_overwrite(room, packed, size);

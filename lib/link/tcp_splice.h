@@ -6,7 +6,6 @@
 #ifndef KMPI_LINK_TCP_SPLICE_H
 #define KMPI_LINK_TCP_SPLICE_H
 
-#include <stdbool.h>
 #include <sys/uio.h>
 
 /* Starts out zeroed, and opens its descriptors when first used. The pipe is empty between calls. */

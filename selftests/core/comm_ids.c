@@ -16,7 +16,7 @@ static uint32_t id_after_wrapping(void)
 
 int main(void)
 {
-	struct kmpi_member self = { 0 };
+	struct kmpi_member self = {};
 	struct kmpi_comm *comm;
 
 	join();

@@ -10,7 +10,7 @@ static int next, previous;
 
 static void refuse_bad_arguments(void)
 {
-	struct kmpi_data nothing = { 0 };
+	struct kmpi_data nothing = {};
 	struct kmpi_request *request;
 	struct kmpi_status status;
 
@@ -28,7 +28,7 @@ static void refuse_bad_arguments(void)
 
 static void keep_start_of_long_message(void)
 {
-	uint8_t out[100], in[41] = { 0 };
+	uint8_t out[100], in[41] = {};
 	struct kmpi_data data = paint(out, sizeof(out), rank), room = bytes_at(in, 40);
 	struct kmpi_status status;
 
@@ -41,7 +41,7 @@ static void keep_start_of_long_message(void)
 
 static void hide_private_tags_and_cancel(void)
 {
-	struct kmpi_data nothing = { 0 };
+	struct kmpi_data nothing = {};
 	struct kmpi_request *request;
 	uint32_t id;
 
@@ -82,7 +82,7 @@ static void set_message_aside(void)
 static void make_communicator(void)
 {
 	struct kmpi_member members[3];
-	struct kmpi_data nothing = { 0 };
+	struct kmpi_data nothing = {};
 	struct kmpi_status status;
 	struct kmpi_comm *comm;
 	uint32_t id = 0;
@@ -107,7 +107,7 @@ static void make_communicator(void)
 
 static void talk_on_after_peer_leaves(void)
 {
-	struct kmpi_data nothing = { 0 };
+	struct kmpi_data nothing = {};
 
 	if (rank == 2) {
 		CHECK_OK(kmpi_recv(world, 0, 7, &nothing, NULL));

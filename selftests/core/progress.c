@@ -41,7 +41,7 @@ static void note_call(struct kmpi_request *request, void *calls)
 
 static void call_back_while_computing(void)
 {
-	struct kmpi_data nothing = { 0 };
+	struct kmpi_data nothing = {};
 	struct kmpi_request *receive;
 	static int calls;
 

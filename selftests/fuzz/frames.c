@@ -100,7 +100,7 @@ static void feed_frame(struct end *end)
 	} frame = { .header.version = KMPI_WIRE_VERSION };
 	struct kmpi_header *header = &frame.header;
 	u8 choice = take(), fields = take();
-	u64 words[4] = { 0 };
+	u64 words[4] = {};
 	size_t size;
 
 	header->type = choice & 15;

@@ -41,7 +41,7 @@ static u64 take_wide(struct input *input, int bytes)
 
 static struct kmpi_layout *build(struct input *input, struct kmpi_layout **earlier, int count)
 {
-	struct kmpi_builder builder = { 0 };
+	struct kmpi_builder builder = {};
 	struct kmpi_layout *layout;
 	u64 size = 0;
 

@@ -25,7 +25,7 @@ static u8 *arena;
 static int plain_socket = -1, netlink_socket;
 static u16 netlink_family;
 static bool is_rewriting;
-static __thread u64 seed;
+static thread_local u64 seed;
 
 static u64 below(u64 limit)
 {

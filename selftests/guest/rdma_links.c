@@ -180,7 +180,7 @@ TEST_F(linked, device_goes_without_the_owner_and_tcp_takes_over)
 	AWAIT(end_stats(a).bytes_rdma_direct, pair_poll(&pair));
 	invite();
 
-	/* NOLINTNEXTLINE(cert-env33-c): the command is fixed */
+	/* NOLINTNEXTLINE(bugprone-command-processor): the command is fixed */
 	CHECK_OK(system("rdma link delete rxe1 && rdma link add rxe1 type rxe netdev eth1"));
 
 	EXPECT_EQ(pair_wait(&pair, a, 1), 0);

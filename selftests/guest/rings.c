@@ -48,7 +48,7 @@ TEST_F(linked, small_message_completes_with_no_call_by_the_receiver)
 
 TEST_F(linked, burst_is_one_transmission)
 {
-	u64 values[64] = { 0 };
+	u64 values[64] = {};
 
 	for (u64 i = 0; i < 64; i++) {
 		end_receive(b, i, &values[i], sizeof(i));
@@ -165,7 +165,7 @@ TEST_F(linked, inline_send_without_room_is_held_and_reported)
 {
 	struct kmpi_setup wishes = { .overridden = TUNABLE_BIT(free_list_max),
 				     .tunables.free_list_max = 1 };
-	u64 values[4] = { 0 };
+	u64 values[4] = {};
 
 	pair_close(&pair);
 	pair_open(&pair, &wishes);

@@ -135,7 +135,7 @@ static void info_keeps_its_keys_in_order(void)
 
 static void info_refuses_what_does_not_fit(void)
 {
-	char text[MPI_MAX_INFO_VAL + 2] = { 0 };
+	char text[MPI_MAX_INFO_VAL + 2] = {};
 	MPI_Info info;
 
 	memset(text, 'x', MPI_MAX_INFO_VAL + 1);

@@ -5,7 +5,6 @@
  * test: ranks=2,3,6 on=shm,tcp,mpich
  */
 #include <mpi.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -139,7 +138,7 @@ static void reduction_advances_while_the_application_computes(void)
 	CHECK_OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
 }
 
-static _Thread_local bool is_application;
+static thread_local bool is_application;
 
 static void add_on_own_thread(void *in, void *inout, int *count, MPI_Datatype *type)
 {
@@ -150,7 +149,7 @@ static void add_on_own_thread(void *in, void *inout, int *count, MPI_Datatype *t
 
 static void request_outlives_its_comm_type_and_op(void)
 {
-	int in[4] = { 1, -1, rank, -1 }, out[4] = { 0 };
+	int in[4] = { 1, -1, rank, -1 }, out[4] = {};
 	MPI_Request request;
 	MPI_Datatype spaced;
 	MPI_Comm comm;
@@ -250,7 +249,7 @@ static void short_buffer_is_an_error_and_is_not_overrun(void)
 
 static void bad_arguments_raise_their_class(void)
 {
-	int counts[64] = { -1 }, zeros[64] = { 0 }, in[64] = { 0 }, out[64];
+	int counts[64] = { -1 }, zeros[64] = {}, in[64] = {}, out[64];
 	MPI_Op sum = MPI_SUM;
 
 	CHECK_CLASS(MPI_Bcast(in, 1, MPI_INT, size, WORLD), MPI_ERR_ROOT);

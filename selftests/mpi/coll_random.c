@@ -12,7 +12,6 @@
  * links: selftests/mpi/support/processors.c
  */
 #include <mpi.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "selftests/check.h"

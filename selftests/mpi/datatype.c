@@ -6,7 +6,6 @@
  */
 #include <complex.h>
 #include <mpi.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -131,7 +130,7 @@ static void large_types_decode_as_large_counts(void)
 static void elements_count_into_a_partial_struct(void)
 {
 	MPI_Datatype type = particle_type();
-	MPI_Status status = { 0 };
+	MPI_Status status = {};
 	int count;
 
 	MPI_Status_set_elements(&status, type, 13);
@@ -284,7 +283,7 @@ static void synonyms_have_their_older_name(void)
 
 static void bad_arguments_are_refused(void)
 {
-	int values[2] = { 0 }, position = 0;
+	int values[2] = {}, position = 0;
 	MPI_Datatype type;
 
 	CHECK_CLASS(MPI_Type_vector_c(INT64_MAX / 2, 1, 2, MPI_INT, &type), MPI_ERR_ARG);

@@ -67,7 +67,7 @@ static void exchange(int peer, int sent_shape, int received_shape, int count)
 	MPI_Irecv(to, 1, received, peer, 0, MPI_COMM_WORLD, &requests[1]);
 	MPI_Type_free(&sent);
 	MPI_Type_free(&received);
-	MPI_Waitall(2, requests, (MPI_Status[2]){ 0 });
+	MPI_Waitall(2, requests, (MPI_Status[2]){});
 
 	for (int i = 0; i < count; i++) {
 		CHECK_EQ(to[place_of(received_shape, i)], i + 1);

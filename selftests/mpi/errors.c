@@ -4,7 +4,6 @@
  *
  * test: ranks=1 on=shm,mpich
  */
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "selftests/mpi/support/classes.h"
@@ -228,7 +227,7 @@ static void abi_lists_the_types_that_exist(void)
 
 static void freed_communicator_still_returns_its_errors(void)
 {
-	int pair[2] = { 0 }, single;
+	int pair[2] = {}, single;
 	MPI_Request requests[2];
 	MPI_Comm comm;
 

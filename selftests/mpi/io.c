@@ -6,7 +6,6 @@
  */
 #include <mpi.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <sys/resource.h>
 
 #include "selftests/mpi/support/classes.h"
@@ -232,7 +231,7 @@ static int narrow_write(void *user, MPI_Datatype type, int count, void *stored, 
 static void a_users_representation_converts(void)
 {
 	MPI_File file = open_scratch();
-	char text[3] = { 0 };
+	char text[3] = {};
 
 	CHECK_OK(MPI_Register_datarep("narrow", MPI_CONVERSION_FN_NULL, narrow_write, narrow_extent,
 				      NULL));

@@ -5,7 +5,6 @@
  * test: ranks=1,2,3
  */
 #include <limits.h>
-#include <stdbool.h>
 
 #include "selftests/mpi/support/classes.h"
 

@@ -20,7 +20,6 @@
 #include <mpi.h>
 #include <netinet/in.h>
 #include <pthread.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/socket.h>
 
@@ -264,7 +263,7 @@ static void reset_a_connection(struct stream *stream)
 	int chosen = -1, seen = 0;
 
 	for (int fd = 3; fd < MAX_DESCRIPTOR; fd++) {
-		struct sockaddr_storage peer = { 0 };
+		struct sockaddr_storage peer = {};
 		socklen_t length = sizeof(peer);
 
 		if (!getpeername(fd, (struct sockaddr *)&peer, &length) &&
@@ -310,7 +309,7 @@ static void *run_stream(void *argument)
 {
 	struct stream *stream = argument;
 	double start = MPI_Wtime();
-	size_t heap_peaks[2] = { 0 };
+	size_t heap_peaks[2] = {};
 
 	for (uint64_t round = 0; goes_on(stream, round, MPI_Wtime() - start); round++) {
 		int half = 2 * (MPI_Wtime() - start) > (double)options.seconds;
@@ -382,7 +381,7 @@ int main(int argc, char **argv)
 {
 	static struct stream streams[MAX_THREADS];
 	static pthread_t threads[MAX_THREADS];
-	uint64_t totals[2] = { 0 };
+	uint64_t totals[2] = {};
 	int provided;
 
 	read_options(argc, argv);

@@ -5,7 +5,6 @@
  * test: ranks=1 on=shm,mpich
  */
 #include <pthread.h>
-#include <stdbool.h>
 
 #include "selftests/mpi/support/classes.h"
 

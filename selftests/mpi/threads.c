@@ -5,7 +5,6 @@
  * test: on=shm,tcp,6.12
  */
 #include <pthread.h>
-#include <stdbool.h>
 
 #include "selftests/mpi/support/classes.h"
 

@@ -22,7 +22,7 @@ static int least_spread_of_three(int nodes)
 static void dims_lie_as_close_as_they_can(void)
 {
 	for (int nodes = 1 + rank; nodes < 5000; nodes += size) {
-		int dims[3] = { 0 };
+		int dims[3] = {};
 
 		CHECK_OK(MPI_Dims_create(nodes, 3, dims));
 
@@ -34,7 +34,7 @@ static void dims_lie_as_close_as_they_can(void)
 
 static void dims_of_equal_spread_are_the_larger(void)
 {
-	int dims[3] = { 0 }, five[5] = { 0 };
+	int dims[3] = {}, five[5] = {};
 
 	CHECK_OK(MPI_Dims_create(20 * 18 * 14, 3, dims));
 	CHECK_OK(MPI_Dims_create(14 * 12 * 12 * 7 * 7, 5, five));
@@ -50,7 +50,7 @@ static void dims_take_extremes_and_fixed_entries(void)
 
 	for (int ndims = 2 + rank; ndims <= 64; ndims *= 3) {
 		for (size_t i = 0; i < sizeof(hard) / sizeof(*hard); i++) {
-			int dims[64] = { 0 };
+			int dims[64] = {};
 			long product = 1;
 
 			CHECK_OK(MPI_Dims_create(hard[i], ndims, dims));

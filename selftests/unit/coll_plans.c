@@ -111,7 +111,7 @@ static uint64_t expected(const struct trial *trial, int rank, size_t index)
 
 static void place_ranks(const struct trial *trial)
 {
-	int node_of[SIMULATED_RANKS] = { 0 };
+	int node_of[SIMULATED_RANKS] = {};
 
 	for (int rank = 1; rank < trial->ranks; rank++) {
 		if (trial->placement == NODE_EACH)

@@ -113,7 +113,7 @@ static struct outcome converse(struct plan plan)
 {
 	struct kmpi_tunables tunables = rig_miniature();
 
-	outcome = (struct outcome){ 0 };
+	outcome = (struct outcome){};
 	rig_start(2, 8192, &tunables);
 	lay_cables(&plan);
 	rig.piece_bytes = plan.piece_bytes;

@@ -270,8 +270,7 @@ TEST_F(engine, bad_operations_are_refused)
 
 		CHECK_DONE(call, -EINVAL);
 	}
-	CHECK_EQ(node_send_now(a, 3, (struct kmpi_envelope){ 0 }, (struct call_options){ 0 }),
-		 -EAGAIN);
+	CHECK_EQ(node_send_now(a, 3, (struct kmpi_envelope){}, (struct call_options){}), -EAGAIN);
 }
 
 /* Each insertion adds at most two buckets, and rehashes no other entries than theirs. */

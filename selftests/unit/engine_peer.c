@@ -244,7 +244,7 @@ TEST_F(engine, bad_links_are_refused)
 TEST_F(engine, description_is_bounded_however_much_there_is)
 {
 	struct kmpi_record *records = calloc(KMPI_DESCRIBE_BATCH, sizeof(*records));
-	u32 counts[UINT8_MAX] = { 0 }, cursor = 0, count;
+	u32 counts[UINT8_MAX] = {}, cursor = 0, count;
 
 	for (int i = 0; i < 60; i++) {
 		cable_add(b, c, 0);
@@ -271,7 +271,7 @@ TEST_F(engine, start_fails_cleanly_at_each_allocation)
 {
 	struct kmpi_tunables tunables = rig_defaults();
 	struct node *spare = &rig.nodes[3];
-	const u64 secret[2] = { 0 };
+	const u64 secret[2] = {};
 	int error = -ENOMEM;
 
 	CHECK_EQ(kmpi_engine_init(&spare->engine, 0, &tunables, secret), -EINVAL);

@@ -61,10 +61,10 @@ TEST_F(engine, send_now_never_overtakes_a_queued_send)
 	struct kmpi_envelope envelope = { 1, COMM, 0 };
 
 	send_to(a, b, 1, SHORT);
-	CHECK_EQ(node_send_now(a, 1, envelope, (struct call_options){ 0 }), -EAGAIN);
+	CHECK_EQ(node_send_now(a, 1, envelope, (struct call_options){}), -EAGAIN);
 
 	rig_flush();
-	CHECK_OK(node_send_now(a, 1, envelope, (struct call_options){ 0 }));
+	CHECK_OK(node_send_now(a, 1, envelope, (struct call_options){}));
 }
 
 TEST_F(engine, cancel_withdraws_an_unmatched_send_wherever_it_is)

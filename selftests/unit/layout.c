@@ -77,7 +77,7 @@ static struct model *random_model(int depth)
 {
 	struct model *model = calloc(1, sizeof(*model));
 	struct model *parts[2] = { NULL };
-	struct kmpi_builder builder = { 0 };
+	struct kmpi_builder builder = {};
 
 	for (int i = 0; depth && i < 2; i++)
 		parts[i] = random_model((int)between(i ? 0 : depth - 1, depth - 1));
@@ -140,7 +140,7 @@ static bool has_runs_of(const struct kmpi_layout *layout, const struct model *mo
 
 static bool slices_right(const struct model *model, u64 from, u64 size)
 {
-	struct kmpi_builder builder = { 0 };
+	struct kmpi_builder builder = {};
 	struct kmpi_layout *slice;
 	bool is_right;
 
@@ -181,7 +181,7 @@ TEST(random_layouts_match_their_models)
 
 static struct kmpi_layout *block(u64 size)
 {
-	struct kmpi_builder builder = { 0 };
+	struct kmpi_builder builder = {};
 	struct kmpi_layout *layout;
 
 	kmpi_builder_add_run(&builder, 0, size);
@@ -192,7 +192,7 @@ static struct kmpi_layout *block(u64 size)
 /* Frees `part`. */
 static struct kmpi_layout *repeat(struct kmpi_layout *part, u64 count, s64 stride)
 {
-	struct kmpi_builder builder = { 0 };
+	struct kmpi_builder builder = {};
 	struct kmpi_layout *layout;
 
 	kmpi_builder_add(&builder, part, 0, count, stride);
@@ -232,7 +232,7 @@ TEST(nesting_past_the_depth_limit_is_unrolled)
 
 TEST(runs_may_be_long_and_far_apart)
 {
-	struct kmpi_builder builder = { 0 };
+	struct kmpi_builder builder = {};
 	struct kmpi_layout *layout;
 	u64 address;
 

@@ -35,20 +35,20 @@ static int64_t plainly(enum kmpi_operator op, int64_t a, int64_t b)
 			    a || b, !a != !b, a & b,	     a | b,	    a ^ b }[op];
 }
 
-#define TEST_ELEMENT(name, type, element, last_op)                                               \
-	TEST(name##_matches_plain_arithmetic)                                                    \
-	{                                                                                        \
-		for (enum kmpi_operator op = KMPI_SUM; op <= (last_op); op++) {                  \
-			type left[COUNT], right[COUNT], out[COUNT];                              \
-                                                                                                 \
-			for (int i = 0; i < COUNT; i++) {                                        \
-				left[i] = (type)(i % 5 ? i * 7 % 101 - ((type)-1 < 1) * 50 : 0); \
-				out[i] = right[i] = (type)(i % 3 ? i * 13 % 97 : 0);             \
-			}                                                                        \
-			combine(op, element, left, out, COUNT);                                  \
-			for (int i = 0; i < COUNT; i++)                                          \
-				ASSERT_TRUE(out[i] == (type)plainly(op, left[i], right[i]));     \
-		}                                                                                \
+#define TEST_ELEMENT(name, type, element, last_op)                                                 \
+	TEST(name##_matches_plain_arithmetic)                                                      \
+	{                                                                                          \
+		for (enum kmpi_operator op = KMPI_SUM; op <= (last_op); op++) {                    \
+			type left[COUNT], right[COUNT], out[COUNT];                                \
+                                                                                                   \
+			for (int i = 0; i < COUNT; i++) {                                          \
+				left[i] = (type)(i % 5 ? i * 7 % 101 - ((type)(-1) < 1) * 50 : 0); \
+				out[i] = right[i] = (type)(i % 3 ? i * 13 % 97 : 0);               \
+			}                                                                          \
+			combine(op, element, left, out, COUNT);                                    \
+			for (int i = 0; i < COUNT; i++)                                            \
+				ASSERT_TRUE(out[i] == (type)plainly(op, left[i], right[i]));       \
+		}                                                                                  \
 	}
 
 TEST_ELEMENT(int8, int8_t, KMPI_INT8, KMPI_BIT_XOR)

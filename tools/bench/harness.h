@@ -3,7 +3,6 @@
 #ifndef KMPI_BENCH_HARNESS_H
 #define KMPI_BENCH_HARNESS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #define WINDOW 64

@@ -56,6 +56,7 @@ static json_t *call_rank(json_t *ranks, const char *name, const char *only_job)
 	json_t *rank;
 	char job[17];
 
+	/* NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): nine digits fit */
 	if (sscanf(name, KMPI_INSPECT_SOCKET "%*u-%16[0-9a-f]-%9d-", job, &number) != 2 ||
 	    (only_job && strcasecmp(job, only_job)))
 		return NULL;

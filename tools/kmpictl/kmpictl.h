@@ -7,7 +7,6 @@
 #define KMPICTL_H
 
 #include <jansson.h>
-#include <stdbool.h>
 #include <string.h>
 #include <sys/types.h>
 

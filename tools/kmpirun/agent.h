@@ -4,7 +4,6 @@
 #define KMPIRUN_AGENT_H
 
 #include <signal.h>
-#include <stdbool.h>
 
 #include "lib/boot/pmi_line.h"
 

@@ -10,9 +10,9 @@ bool cluster_add_default_hosts(struct options *options);
 bool cluster_is_only_this_node(const struct placement *placement, bool uses_slurm);
 /* The user's arguments, in a form that the launchers pass on untouched. */
 struct strings cluster_wrap_arguments(int argc, char **argv);
-__attribute__((noreturn)) void cluster_hand_over(const struct options *options,
-						 const struct placement *placement, bool uses_slurm,
-						 const struct strings *wrapped);
+[[noreturn]] void cluster_hand_over(const struct options *options,
+				    const struct placement *placement, bool uses_slurm,
+				    const struct strings *wrapped);
 /* In an agent, recovers the options from what cluster_hand_over() passed. */
 void cluster_parse_agent_options(struct options *options, int argc, char **argv);
 /* In the agent of rank 0, takes up the standard input that was kept from Hydra. */

@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-#define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+#define container_of(pointer, type, member) ((type *)((char *)(pointer) - offsetof(type, member)))
 
 struct watch {
 	int fd; /* -1 once closed */

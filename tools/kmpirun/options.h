@@ -3,8 +3,6 @@
 #ifndef KMPIRUN_OPTIONS_H
 #define KMPIRUN_OPTIONS_H
 
-#include <stdbool.h>
-
 #include "tools/kmpirun/hosts.h"
 
 #define EXIT_USAGE 2

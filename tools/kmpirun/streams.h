@@ -3,8 +3,6 @@
 #ifndef KMPIRUN_STREAMS_H
 #define KMPIRUN_STREAMS_H
 
-#include <stdbool.h>
-
 #include "tools/kmpirun/loop.h"
 
 struct stream {

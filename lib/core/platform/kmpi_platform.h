@@ -10,7 +10,7 @@
 #include <errno.h>
 #include <linux/types.h>
 #include <sanitizer/asan_interface.h>
-#include <stdbool.h>
+#include <stdckdint.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -34,10 +34,10 @@ typedef __s64 s64;
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define noinline __attribute__((__noinline__))
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
-#define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
-#define check_add_overflow(a, b, sum) __builtin_add_overflow(a, b, sum)
-#define check_sub_overflow(a, b, difference) __builtin_sub_overflow(a, b, difference)
-#define check_mul_overflow(a, b, product) __builtin_mul_overflow(a, b, product)
+#define container_of(pointer, type, member) ((type *)((char *)(pointer) - offsetof(type, member)))
+#define check_add_overflow(a, b, sum) ckd_add(sum, a, b)
+#define check_sub_overflow(a, b, difference) ckd_sub(difference, a, b)
+#define check_mul_overflow(a, b, product) ckd_mul(product, a, b)
 #define div64_u64(dividend, divisor) ((u64)(dividend) / (u64)(divisor))
 #define array_index_nospec(index, size) (index)
 
@@ -52,8 +52,8 @@ typedef __s64 s64;
 	})
 #define min_t(type, a, b) KMPI_CHOOSE(type, a, <, b, min_a, min_b)
 #define max_t(type, a, b) KMPI_CHOOSE(type, a, >, b, max_a, max_b)
-#define min(a, b) min_t(__typeof__((a) + (b)), a, b)
-#define max(a, b) max_t(__typeof__((a) + (b)), a, b)
+#define min(a, b) min_t(typeof((a) + (b)), a, b)
+#define max(a, b) max_t(typeof((a) + (b)), a, b)
 
 #ifdef __CHECKER__
 #define __force __attribute__((force))

@@ -85,7 +85,7 @@ static int call_fortran_copy(const struct kmpi_mpi_keyval *key, int owner, intpt
 			     intptr_t *copy, int *is_copied)
 {
 	union fortran_value state = to_fortran(key, key->extra_state);
-	union fortran_value in = to_fortran(key, value), out = { 0 };
+	union fortran_value in = to_fortran(key, value), out = {};
 	int keyval = (int)key->object.handle, error = MPI_SUCCESS;
 
 	((fortran_copy *)key->copy)(&owner, &keyval, &state, &in, &out, is_copied, &error);

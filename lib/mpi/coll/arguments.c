@@ -129,7 +129,7 @@ static int describe_blocks(const struct names *name, const struct kmpi_mpi_irreg
 		const void *start;
 		int error;
 
-		each[i] = (struct kmpi_data){ 0 };
+		each[i] = (struct kmpi_data){};
 		if (!elements)
 			continue;
 		start = (void *)((uintptr_t)blocks->buffer +

@@ -19,7 +19,7 @@ enum kmpi_mpi_side {
 };
 
 struct kmpi_mpi_invocation {
-	_Alignas(KMPI_CACHE_LINE) struct kmpi_data stack_blocks[KMPI_MPI_STACK_BLOCKS];
+	alignas(KMPI_CACHE_LINE) struct kmpi_data stack_blocks[KMPI_MPI_STACK_BLOCKS];
 	struct kmpi_coll call;
 	struct kmpi_mpi_comm *comm;
 	int error;
@@ -51,13 +51,13 @@ static inline void kmpi_mpi_invocation_init(struct kmpi_mpi_invocation *invocati
 	invocation->call.root = 0;
 	invocation->call.is_irregular = false;
 	invocation->call.in_place = false;
-	invocation->call.send = (struct kmpi_blocks){ 0 };
-	invocation->call.receive = (struct kmpi_blocks){ 0 };
+	invocation->call.send = (struct kmpi_blocks){};
+	invocation->call.receive = (struct kmpi_blocks){};
 	invocation->call.reduction = NULL;
 	invocation->comm = comm;
 	invocation->error = MPI_SUCCESS;
-	invocation->types[KMPI_MPI_SENT] = (struct kmpi_mpi_used_types){ 0 };
-	invocation->types[KMPI_MPI_RECEIVED] = (struct kmpi_mpi_used_types){ 0 };
+	invocation->types[KMPI_MPI_SENT] = (struct kmpi_mpi_used_types){};
+	invocation->types[KMPI_MPI_RECEIVED] = (struct kmpi_mpi_used_types){};
 	invocation->has_reducer = false;
 	kmpi_scratch_init(&invocation->scratch, invocation->stack_blocks,
 			  sizeof(invocation->stack_blocks));

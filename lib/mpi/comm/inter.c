@@ -42,7 +42,7 @@ static int allocate_side(struct kmpi_mpi_side *side)
 /* A leader whose own group has failed says so with an empty one, or the other would wait for ever. */
 static void report_failure(const struct bridge *bridge)
 {
-	int sizes[2] = { 0 };
+	int sizes[2] = {};
 
 	if (!bridge->error)
 		swap_over(bridge, &sizes[0], sizeof(int), &sizes[1], sizeof(int));
@@ -101,7 +101,7 @@ static int require_disjoint(const struct kmpi_mpi_group *group, struct kmpi_mpi_
 static int join_groups(struct kmpi_mpi_comm *comm, int leader, const struct bridge *bridge,
 		       struct kmpi_mpi_comm **newcomm)
 {
-	struct kmpi_mpi_side local, remote = { 0 };
+	struct kmpi_mpi_side local, remote = {};
 	struct kmpi_mpi_exchange exchange;
 	int error;
 
@@ -205,7 +205,7 @@ int kmpi_call_intercomm_merge(struct kmpi_mpi_comm *intercomm, int high,
 		struct kmpi_mpi_side both = { exchange.offers, exchange.size };
 
 		kmpi_mpi_side_keep_color(&both, 0);
-		error = kmpi_mpi_comm_assemble(both, (struct kmpi_mpi_side){ 0 },
+		error = kmpi_mpi_comm_assemble(both, (struct kmpi_mpi_side){},
 					       intercomm->group->session,
 					       intercomm->object.errhandler, newintracomm);
 	}

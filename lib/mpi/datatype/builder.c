@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <search.h>
+#include <stdckdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -98,7 +99,7 @@ static uint64_t import_shape(struct kmpi_builder *builder, const struct kmpi_lay
 {
 	struct import key = { .original = shape };
 	struct import **known = tfind(&key, &builder->imported, compare_imports);
-	struct kmpi_builder_array table = { 0 };
+	struct kmpi_builder_array table = {};
 	struct import *entry;
 
 	if (known)
@@ -187,8 +188,7 @@ static bool is_near(int64_t offset, int64_t origin)
 {
 	int64_t distance;
 
-	return !__builtin_sub_overflow(offset, origin, &distance) && distance > -RUN_LIMIT &&
-	       distance < RUN_LIMIT;
+	return !ckd_sub(&distance, offset, origin) && distance > -RUN_LIMIT && distance < RUN_LIMIT;
 }
 
 static uint32_t runs_end(const struct kmpi_builder *builder)
@@ -256,8 +256,8 @@ static bool fold(struct copies *copies)
 	inner = copies_of_loop(copies->layout, loop, copies->offset);
 	if (inner.count == 1)
 		inner.stride = copies->stride;
-	else if (copies->count != 1 && (__builtin_mul_overflow(inner.count, inner.stride, &span) ||
-					span != copies->stride))
+	else if (copies->count != 1 &&
+		 (ckd_mul(&span, inner.count, inner.stride) || span != copies->stride))
 		return false;
 	inner.count *= copies->count;
 	*copies = inner;

@@ -3,7 +3,6 @@
 #ifndef KMPI_MPI_BUILDER_H
 #define KMPI_MPI_BUILDER_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

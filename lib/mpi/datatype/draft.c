@@ -4,23 +4,24 @@
 
 #include "lib/mpi/datatype/draft.h"
 
+#include <stdckdint.h>
 #include <sys/param.h>
 
 static MPI_Count add(struct kmpi_mpi_draft *draft, MPI_Count left, MPI_Count right)
 {
-	draft->overflowed |= __builtin_add_overflow(left, right, &left);
+	draft->overflowed |= ckd_add(&left, left, right);
 	return left;
 }
 
 static MPI_Count subtract(struct kmpi_mpi_draft *draft, MPI_Count left, MPI_Count right)
 {
-	draft->overflowed |= __builtin_sub_overflow(left, right, &left);
+	draft->overflowed |= ckd_sub(&left, left, right);
 	return left;
 }
 
 MPI_Count kmpi_mpi_draft_multiply(struct kmpi_mpi_draft *draft, MPI_Count left, MPI_Count right)
 {
-	draft->overflowed |= __builtin_mul_overflow(left, right, &left);
+	draft->overflowed |= ckd_mul(&left, left, right);
 	return left;
 }
 

@@ -97,7 +97,7 @@ static int pack_halves(const struct kmpi_mpi_type *scalar, char *to, const char 
 	size_t half = scalar->external_size;
 
 	for (; count; count--, to += half, from += 2 * half) {
-		char wide[8] = { 0 };
+		char wide[8] = {};
 
 		swap(wide, from, 2 * half, 2 * half);
 		memcpy(to, wide + half, half);
@@ -118,7 +118,7 @@ static void unpack_halves(const struct kmpi_mpi_type *scalar, char *to, const ch
 	size_t half = scalar->external_size;
 
 	for (; count; count--, to += 2 * half, from += half) {
-		char wide[8] = { 0 };
+		char wide[8] = {};
 
 		memset(wide, extension(scalar, from), half);
 		memcpy(wide + half, from, half);

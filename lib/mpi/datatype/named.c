@@ -29,18 +29,13 @@ struct pair {
 	enum kmpi_element element;
 };
 
-#define SCALAR(handle, family, element, size, external_size)                                   \
-	{                                                                                      \
-		handle, #handle, KMPI_MPI_FAMILY_##family, KMPI_##element, size, external_size \
-	}
-#define PAIR(handle, value, location, element)                   \
-	{                                                        \
-		handle, #handle, value, location, KMPI_##element \
-	}
+#define SCALAR(handle, family, element, size, external_size) \
+	{ handle, #handle, KMPI_MPI_FAMILY_##family, KMPI_##element, size, external_size }
+#define PAIR(handle, value, location, element) { handle, #handle, value, location, KMPI_##element }
 #define KMPI_NO_ELEMENT KMPI_ELEMENT_COUNT
 #define KMPI_CHAR (CHAR_MIN ? KMPI_INT8 : KMPI_UINT8)
 
-_Static_assert(sizeof(long) == 8 && sizeof(long double) == 16, "the table is for 64-bit Linux");
+static_assert(sizeof(long) == 8 && sizeof(long double) == 16, "the table is for 64-bit Linux");
 
 /* A type's place in these tables is its index, which ranks send each other. */
 static const struct scalar scalars[] = {
@@ -143,14 +138,14 @@ static void predefine(struct kmpi_mpi_type *type, struct kmpi_mpi_draft *draft, 
 
 static void define_scalar(struct kmpi_mpi_type *type, const struct scalar *row)
 {
-	struct kmpi_mpi_draft draft = { 0 };
+	struct kmpi_mpi_draft draft = {};
 
 	type->family = row->family;
 	type->element = row->element;
 	type->scalar_size = row->family == KMPI_MPI_FAMILY_COMPLEX ? row->size / 2 : row->size;
 	type->element_count = 1;
 	type->external_size = row->external_size;
-	kmpi_mpi_draft_add_bytes(&draft, row->size, MIN(type->scalar_size, _Alignof(long double)));
+	kmpi_mpi_draft_add_bytes(&draft, row->size, MIN(type->scalar_size, alignof(long double)));
 	predefine(type, &draft, row->handle, row->name);
 }
 

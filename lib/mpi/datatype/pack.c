@@ -4,11 +4,12 @@
 
 #include "lib/mpi/datatype/external.h"
 
+#include <stdckdint.h>
 #include <strings.h>
 
 static int total_size(MPI_Count count, MPI_Count size, MPI_Count *total)
 {
-	if (__builtin_mul_overflow(count, size, total))
+	if (ckd_mul(total, count, size))
 		return kmpi_mpi_error(MPI_ERR_COUNT, "%lld elements of %lld bytes overflow 63 bits",
 				      (long long)count, (long long)size);
 	return MPI_SUCCESS;

@@ -33,7 +33,7 @@ static void forget(struct kmpi_mpi_type *step)
 static int build_block(const struct kmpi_mpi_type *item, MPI_Count count,
 		       struct kmpi_mpi_type *block)
 {
-	struct kmpi_mpi_draft draft = { 0 };
+	struct kmpi_mpi_draft draft = {};
 
 	kmpi_mpi_draft_add(&draft, item, 0, count, item->extent);
 	return kmpi_mpi_draft_finish(&draft, block);
@@ -41,8 +41,8 @@ static int build_block(const struct kmpi_mpi_type *item, MPI_Count count,
 
 static int build_vector(struct kmpi_mpi_type *type, MPI_Count unit)
 {
-	struct kmpi_mpi_draft draft = { 0 };
-	struct kmpi_mpi_type block = { 0 };
+	struct kmpi_mpi_draft draft = {};
+	struct kmpi_mpi_type block = {};
 	MPI_Count count = scalar(type, 0);
 	int error = build_block(type->parts->type, count ? scalar(type, 1) : 0, &block);
 
@@ -75,7 +75,7 @@ static int build_list(struct kmpi_mpi_type *type, MPI_Count unit)
 
 static int build_resized(struct kmpi_mpi_type *type)
 {
-	struct kmpi_mpi_draft draft = { 0 };
+	struct kmpi_mpi_draft draft = {};
 
 	kmpi_mpi_draft_add(&draft, type->parts->type, 0, 1, 0);
 	kmpi_mpi_draft_resize(&draft, scalar(type, 0), scalar(type, 1));
@@ -85,8 +85,8 @@ static int build_resized(struct kmpi_mpi_type *type)
 static int build_dimension(const struct kmpi_mpi_type *item, struct selection selection,
 			   struct kmpi_mpi_type *row)
 {
-	struct kmpi_mpi_draft draft = { 0 };
-	struct kmpi_mpi_type block = { 0 };
+	struct kmpi_mpi_draft draft = {};
+	struct kmpi_mpi_type block = {};
 	MPI_Count extent = kmpi_mpi_draft_multiply(&draft, selection.length, item->extent);
 	int error = build_block(item, selection.cycles ? selection.block : 0, &block);
 
@@ -158,7 +158,7 @@ static int build_array(struct kmpi_mpi_type *type)
 	size_t dimensions = scalar(type, is_subarray ? 0 : 2);
 	bool is_fortran = scalar(type, is_subarray ? 4 : 7) == MPI_ORDER_FORTRAN;
 	const struct kmpi_mpi_type *item = type->parts->type;
-	struct kmpi_mpi_type rows[2] = { 0 };
+	struct kmpi_mpi_type rows[2] = {};
 	int error = MPI_SUCCESS;
 
 	for (size_t step = 0; step < dimensions && !error; step++) {

@@ -5,6 +5,7 @@
 #include "lib/mpi/datatype/signature.h"
 
 #include <errno.h>
+#include <stdckdint.h>
 #include <stdlib.h>
 
 /* A list of parts, which is to be gone through `rounds` more times after this one. */
@@ -29,10 +30,8 @@ MPI_Count kmpi_mpi_signature_convert(const struct kmpi_mpi_type *type, MPI_Count
 		const struct kmpi_mpi_part *part = type->parts;
 		MPI_Count whole;
 
-		if (__builtin_mul_overflow(*amount / measure(type, from), measure(type, to),
-					   &whole) ||
-		    __builtin_add_overflow(total, whole, &total) ||
-		    total > INT64_MAX - measure(type, to))
+		if (ckd_mul(&whole, *amount / measure(type, from), measure(type, to)) ||
+		    ckd_add(&total, total, whole) || total > INT64_MAX - measure(type, to))
 			return INT64_MAX;
 		*amount %= measure(type, from);
 		if (!type->part_count)

@@ -6,6 +6,7 @@
 #include "lib/mpi/info/info.h"
 
 #include <errno.h>
+#include <stdckdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -21,8 +22,8 @@ static void free_type(struct kmpi_mpi_type *type)
 /* Parts that lose their last reference queue up, so that no nesting can overflow the stack. */
 static void destroy(struct kmpi_mpi_object *object)
 {
-	static __thread struct kmpi_mpi_type *unused;
-	static __thread bool is_freeing;
+	static thread_local struct kmpi_mpi_type *unused;
+	static thread_local bool is_freeing;
 	struct kmpi_mpi_type *type = (struct kmpi_mpi_type *)object;
 
 	type->next = unused;
@@ -184,9 +185,9 @@ bool kmpi_mpi_type_span(const struct kmpi_mpi_type *type, MPI_Count count, MPI_C
 	*low = *high = 0;
 	if (!count || !type->size)
 		return true;
-	return !__builtin_mul_overflow(count - 1, type->extent, &last) &&
-	       !__builtin_add_overflow(type->true_lb, MIN(last, 0), low) &&
-	       !__builtin_add_overflow(type->true_lb + type->true_extent, MAX(last, 0), high);
+	return !ckd_mul(&last, count - 1, type->extent) &&
+	       !ckd_add(low, type->true_lb, MIN(last, 0)) &&
+	       !ckd_add(high, type->true_lb + type->true_extent, MAX(last, 0));
 }
 
 int kmpi_call_type_size(struct kmpi_mpi_type *datatype, MPI_Count *size)

@@ -29,9 +29,8 @@ static void refuse_cxx_callback(void)
 		"operations, error handlers and attribute keys of the MPI:: classes are not supported: create them with the C API");
 }
 
-__attribute__((
-	visibility("default"),
-	alias("refuse_cxx_callback"))) __typeof__(refuse_cxx_callback) MPII_Errhandler_set_cxx,
+__attribute__((visibility("default"),
+	       alias("refuse_cxx_callback"))) typeof(refuse_cxx_callback) MPII_Errhandler_set_cxx,
 	MPII_Keyval_set_proxy, MPII_Op_set_cxx;
 #endif
 

@@ -2,10 +2,7 @@
 /* The predefined error classes. */
 #include "lib/mpi/error/codes.h"
 
-#define CLASS(name, meaning)             \
-	{                                \
-		name, #name ": " meaning \
-	}
+#define CLASS(name, meaning) { name, #name ": " meaning }
 
 static const struct {
 	int class;

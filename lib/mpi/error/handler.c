@@ -24,8 +24,8 @@ static struct kmpi_mpi_object null_file = { .kind = KMPI_MPI_FILE, .errhandler =
 static bool self_has_own_handler;
 
 /* What kmpi_mpi_blame() left for the entry point that is about to raise. It is held. */
-static __thread struct kmpi_mpi_object *blamed;
-static __thread int blamed_cause;
+static thread_local struct kmpi_mpi_object *blamed;
+static thread_local int blamed_cause;
 
 __attribute__((constructor)) static void predefine_handlers(void)
 {
@@ -84,7 +84,7 @@ static struct kmpi_mpi_object *default_object(void)
 	return comm->core ? &comm->object : &errors_are_fatal.object;
 }
 
-__attribute__((noreturn)) static void die(int code, const char *call)
+[[noreturn]] static void die(int code, const char *call)
 {
 	char text[MPI_MAX_ERROR_STRING] = "";
 	char message[MPI_MAX_ERROR_STRING + 64];
@@ -99,12 +99,9 @@ __attribute__((noreturn)) static void die(int code, const char *call)
 }
 
 /* While an object is being made, its handler gets the null handle. */
-#define HANDLE_FOR(object, type, null)                                                          \
-	&(type)                                                                                 \
-	{                                                                                       \
-		(object)->kind == KMPI_MPI_ERRHANDLER ? (null) :                                \
-							KMPI_MPI_HANDLE(type, (object)->handle) \
-	}
+#define HANDLE_FOR(object, type, null)                            \
+	&(type){ (object)->kind == KMPI_MPI_ERRHANDLER ? (null) : \
+							 KMPI_MPI_HANDLE(type, (object)->handle) }
 
 static int invoke(struct kmpi_mpi_object *object, int code, const char *call)
 {

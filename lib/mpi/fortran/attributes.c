@@ -3,11 +3,13 @@
 #include "lib/mpi/fortran/bridge.h"
 #include "lib/mpi/fortran/callbacks.h"
 
-#define FAMILY(name, kind, class)                                            \
-	{                                                                    \
-		kind, KMPI_MPI_FORTRAN, class, "MPI_" name "_create_keyval", \
-			"MPI_" name "_set_attr", "MPI_" name "_get_attr"     \
-	}
+#define FAMILY(name, kind, class)       \
+	{ kind,                         \
+	  KMPI_MPI_FORTRAN,             \
+	  class,                        \
+	  "MPI_" name "_create_keyval", \
+	  "MPI_" name "_set_attr",      \
+	  "MPI_" name "_get_attr" }
 
 static const struct kmpi_mpi_bridge_family comms = FAMILY("Comm", KMPI_MPI_COMM, MPI_ERR_COMM);
 static const struct kmpi_mpi_bridge_family types = FAMILY("Type", KMPI_MPI_TYPE, MPI_ERR_TYPE);
@@ -117,7 +119,7 @@ void mpi_comm_dup_fn_(void *owner, void *keyval, void *state, const MPI_Aint *va
 	*error = MPI_SUCCESS;
 }
 
-#define ALIAS(name, target) __typeof__(target)(name) __attribute__((alias(#target)))
+#define ALIAS(name, target) typeof(target)(name) __attribute__((alias(#target)))
 
 ALIAS(mpi_type_dup_fn_, mpi_comm_dup_fn_);
 ALIAS(mpi_win_dup_fn_, mpi_comm_dup_fn_);

@@ -14,7 +14,7 @@
 #include "lib/mpi/frame/object.h"
 
 /* Operations and error handlers get the address of a C handle, and read its low half. */
-_Static_assert(BYTE_ORDER == LITTLE_ENDIAN, "Fortran callbacks need a little-endian processor");
+static_assert(BYTE_ORDER == LITTLE_ENDIAN, "Fortran callbacks need a little-endian processor");
 
 /* The common blocks of mpif.h, and the variables of mpi_f08. Only their addresses matter. */
 #pragma GCC visibility push(default)

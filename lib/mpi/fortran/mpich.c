@@ -4,10 +4,10 @@
 
 #ifndef MPI_ABI_VERSION
 
-#define EXPORT(module, name, target)                                                            \
-	__attribute__((visibility("default"),                                                   \
-		       alias(#target))) __typeof__(target) module##_##name __asm__("__" #module \
-										   "_MOD_" #name)
+#define EXPORT(module, name, target)                                                        \
+	__attribute__((visibility("default"),                                               \
+		       alias(#target))) typeof(target) module##_##name __asm__("__" #module \
+									       "_MOD_" #name)
 
 #define DEFINE_SIZEOF(bytes)                                                  \
 	static void size_is_##bytes(const void *value, int *size, int *error) \

@@ -7,8 +7,8 @@
 #include "lib/mpi/fortran/glue.h"
 
 #define TYPE(number) KMPI_MPI_HANDLE(MPI_Datatype, number)
-#define EXPORT(name)                                                                               \
-	__attribute__((visibility("default"), weak, alias(#name))) __typeof__(name) mpi_##name##_, \
+#define EXPORT(name)                                                                           \
+	__attribute__((visibility("default"), weak, alias(#name))) typeof(name) mpi_##name##_, \
 		pmpi_##name##_
 
 /* Generated from the table. */
@@ -81,7 +81,7 @@ static void type_hvector(int *count, int *length, const int *stride, MPI_Fint *o
 	pmpi_type_create_hvector_(count, length, &(MPI_Aint){ *stride }, old, type, error);
 }
 
-static void construct(__typeof__(pmpi_type_create_struct_) *successor, int *count, int *lengths,
+static void construct(typeof(pmpi_type_create_struct_) *successor, int *count, int *lengths,
 		      const int *displacements, MPI_Fint *old, MPI_Fint *type, int *error)
 {
 	MPI_Aint *wide = calloc(*count > 0 ? *count : 1, sizeof(*wide));

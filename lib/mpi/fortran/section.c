@@ -45,7 +45,7 @@ bool kmpi_fortran_array_has_gaps(const struct kmpi_fortran_array *array)
 
 static void copy_elements(const struct kmpi_fortran_array *array, char *packed, bool unpacks)
 {
-	ptrdiff_t index[MAX_RANK] = { 0 };
+	ptrdiff_t index[MAX_RANK] = {};
 	char *element = array->base;
 
 	for (ptrdiff_t left = elements(array, array->rank); left; left--) {

@@ -4,7 +4,6 @@
 #define KMPI_FORTRAN_SECTION_H
 
 #include <mpi.h>
-#include <stdbool.h>
 #include <stddef.h>
 
 /* GNU Fortran's array descriptor, since version 8. */

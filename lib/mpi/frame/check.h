@@ -4,6 +4,7 @@
 #define KMPI_MPI_CHECK_H
 
 #include <limits.h>
+#include <stdckdint.h>
 
 #include "lib/mpi/comm/comm.h"
 #include "lib/mpi/datatype/datatype.h"
@@ -43,7 +44,7 @@ static inline bool kmpi_mpi_overflows(MPI_Count count, const struct kmpi_mpi_typ
 {
 	MPI_Count size;
 
-	return __builtin_mul_overflow(count, type->size, &size);
+	return ckd_mul(&size, count, type->size);
 }
 
 static inline bool kmpi_mpi_status_is_absent(const MPI_Status *status)

@@ -4,7 +4,6 @@
 #define KMPI_MPI_COUNTS_H
 
 #include <mpi.h>
-#include <stdbool.h>
 #include <stddef.h>
 
 struct kmpi_mpi_counts {

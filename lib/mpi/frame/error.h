@@ -33,7 +33,7 @@ struct kmpi_mpi_errhandler *kmpi_mpi_file_errhandler(void);
 /* For a call with no object: the next raise goes to `object`, and its handler hears of `cause`. */
 void kmpi_mpi_blame(struct kmpi_mpi_object *object, int cause);
 /* Prints the message and ends the job. */
-__attribute__((noreturn)) void kmpi_mpi_abort(int status, const char *message);
+[[noreturn]] void kmpi_mpi_abort(int status, const char *message);
 
 /* For entry points. Calls the handler of `object`, which may be NULL, and returns the code. */
 __attribute__((cold)) int kmpi_mpi_raise(struct kmpi_mpi_object *object, int code,

@@ -53,7 +53,8 @@ static bool place(struct kmpi_mpi_object *object)
 	if (FIRST_USER_SLOT + 2 * allocator->used >= table->size && !grow_table(object->kind))
 		return false;
 	do {
-		if (++allocator->cursor < FIRST_USER_SLOT || allocator->cursor == table->size) {
+		allocator->cursor++;
+		if (allocator->cursor < FIRST_USER_SLOT || allocator->cursor == table->size) {
 			allocator->cursor = FIRST_USER_SLOT;
 			allocator->lap = (allocator->lap + 1) % GENERATIONS;
 		}

@@ -10,7 +10,6 @@
 #define KMPI_MPI_OBJECT_H
 
 #include <mpi.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

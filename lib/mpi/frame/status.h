@@ -4,7 +4,6 @@
 #define KMPI_MPI_STATUS_H
 
 #include <mpi.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 #ifdef MPI_ABI_VERSION

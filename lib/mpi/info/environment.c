@@ -33,7 +33,7 @@ static const char *read_arguments(char *line, size_t room)
 static int describe_process(struct kmpi_mpi_info *info)
 {
 	char line[PATH_MAX + MPI_MAX_INFO_VAL], folder[PATH_MAX];
-	struct utsname system = { 0 };
+	struct utsname system = {};
 	const char *const pairs[][2] = {
 		{ "command", program_invocation_name },
 		{ "argv", read_arguments(line, sizeof(line)) },

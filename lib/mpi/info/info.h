@@ -37,10 +37,7 @@ int kmpi_mpi_hints_report(const struct kmpi_mpi_hint *known, struct kmpi_mpi_inf
 			  struct kmpi_mpi_info **report);
 
 /* Every kind of object reports the memory that it can work on. */
-#define KMPI_MPI_MEMORY_KINDS_HINT                           \
-	{                                                    \
-		"mpi_memory_alloc_kinds", "mpi,system", true \
-	}
+#define KMPI_MPI_MEMORY_KINDS_HINT { "mpi_memory_alloc_kinds", "mpi,system", true }
 
 /* MPI's way to return a string of any length: `*room` goes in as the buffer's, out as needed. */
 int kmpi_mpi_string_return(const char *text, char *buffer, int *room);

@@ -5,6 +5,7 @@
 #include "lib/mpi/io/transfer.h"
 
 #include <errno.h>
+#include <stdckdint.h>
 #include <stdlib.h>
 
 enum {
@@ -45,7 +46,7 @@ static int measure(const struct call *call, const struct kmpi_mpi_type *stored, 
 {
 	const struct kmpi_mpi_view *view = &call->file->view;
 
-	if (__builtin_mul_overflow(call->count, stored->size, bytes))
+	if (ckd_mul(bytes, call->count, stored->size))
 		return kmpi_mpi_error(MPI_ERR_COUNT, "the data's size overflows 63 bits");
 	if (*bytes % view->etype_size)
 		return kmpi_mpi_error(MPI_ERR_TYPE,
@@ -117,7 +118,7 @@ static int prepare(const struct call *call, struct kmpi_mpi_conversion *conversi
 /* `bytes` counts what was moved as it is in memory. */
 static int perform(const struct call *call, uint64_t *bytes)
 {
-	struct kmpi_mpi_conversion conversion = { 0 };
+	struct kmpi_mpi_conversion conversion = {};
 	struct kmpi_mpi_transfer transfer;
 	int error = prepare(call, &conversion, &transfer);
 	int failure = call->flags & ALL ? kmpi_mpi_transfer_run_together(&transfer) :

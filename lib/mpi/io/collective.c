@@ -78,7 +78,7 @@ static struct kmpi_layout *slice(const struct kmpi_data *data, uint64_t origin, 
 				 uint64_t to)
 {
 	int64_t offset = (int64_t)((uintptr_t)data->base - origin);
-	struct kmpi_builder builder = { 0 };
+	struct kmpi_builder builder = {};
 	struct kmpi_layout *layout;
 
 	if (data->layout)
@@ -401,7 +401,7 @@ static bool merging_never_pays(const struct kmpi_mpi_transfer *transfer)
 
 int kmpi_mpi_transfer_run_together(struct kmpi_mpi_transfer *transfer)
 {
-	int64_t facts[FACTS] = { 0 };
+	int64_t facts[FACTS] = {};
 	int64_t own_span;
 	int error;
 

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdckdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -270,7 +271,7 @@ int kmpi_call_file_set_view(struct kmpi_mpi_file *fh, MPI_Offset disp, struct km
 			    struct kmpi_mpi_type *filetype, const char *datarep,
 			    struct kmpi_mpi_info *info)
 {
-	struct kmpi_mpi_view view = { 0 };
+	struct kmpi_mpi_view view = {};
 	int error = resolve_displacement(fh, &disp);
 
 	error = error ?:
@@ -338,7 +339,7 @@ int kmpi_mpi_file_seek_target(struct kmpi_mpi_file *file, MPI_Offset current, MP
 		return kmpi_mpi_error(MPI_ERR_ARG, "whence is %d, which is no MPI_SEEK_ constant",
 				      whence);
 	}
-	if (__builtin_add_overflow(origin, offset, &origin) || origin < 0)
+	if (ckd_add(&origin, origin, offset) || origin < 0)
 		return kmpi_mpi_error(MPI_ERR_ARG, "offset %lld leads outside the view",
 				      (long long)offset);
 	*target = origin;

@@ -5,6 +5,7 @@
 #include "lib/mpi/io/view.h"
 
 #include <errno.h>
+#include <stdckdint.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -136,8 +137,7 @@ static bool is_in_range(const struct kmpi_mpi_view *view, MPI_Count end)
 	MPI_Count low, high;
 
 	return kmpi_mpi_type_span(view->tile, (end - 1) / view->tile->size + 1, &low, &high) &&
-	       !__builtin_add_overflow(high, view->displacement, &high) &&
-	       low + view->displacement >= 0;
+	       !ckd_add(&high, high, view->displacement) && low + view->displacement >= 0;
 }
 
 int kmpi_mpi_view_region(const struct kmpi_mpi_view *view, MPI_Offset position, uint64_t size,
@@ -152,8 +152,8 @@ int kmpi_mpi_view_region(const struct kmpi_mpi_view *view, MPI_Offset position, 
 				      (long long)position);
 	if (!size || !tile->size)
 		return MPI_SUCCESS;
-	if (__builtin_mul_overflow(position, view->etype_size, &start) ||
-	    __builtin_add_overflow(start, size, &end) || !is_in_range(view, end))
+	if (ckd_mul(&start, position, view->etype_size) || ckd_add(&end, start, size) ||
+	    !is_in_range(view, end))
 		return kmpi_mpi_error(MPI_ERR_ARG, "offset %lld leads outside the largest file",
 				      (long long)position);
 	region->map = kmpi_mpi_data((void *)(uintptr_t)view->displacement,

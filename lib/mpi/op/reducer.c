@@ -52,7 +52,7 @@ static void combine_for_user(const struct kmpi_reduction *reduction, void *out, 
 {
 	const struct kmpi_mpi_reducer *reducer = (const void *)reduction;
 	const struct kmpi_mpi_type *type = reducer->type;
-	_Alignas(ALIGNMENT) char stack[2 * STACK_ROOM_BYTES];
+	alignas(ALIGNMENT) char stack[2 * STACK_ROOM_BYTES];
 
 	if (type->is_contiguous && out != left) {
 		if (out != right)

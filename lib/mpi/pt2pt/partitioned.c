@@ -5,6 +5,7 @@
  * that channel, sent when its last partition is ready.
  */
 #include <errno.h>
+#include <stdckdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -154,7 +155,7 @@ static int create(const struct partitioned *model, const void *buf, MPI_Count co
 	if (model->partitions < 0)
 		return kmpi_mpi_error(MPI_ERR_ARG, "partitions is %d, but must not be negative",
 				      model->partitions);
-	if (count < 0 || __builtin_mul_overflow(count, model->partitions, &count))
+	if (count < 0 || ckd_mul(&count, count, model->partitions))
 		return kmpi_mpi_error(MPI_ERR_COUNT, "count is negative or too large");
 	side = malloc(sizeof(*side) + model->partitions);
 	if (!side)

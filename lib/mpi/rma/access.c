@@ -3,6 +3,7 @@
 #include "lib/mpi/frame/frame.h"
 
 #include <errno.h>
+#include <stdckdint.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -107,8 +108,7 @@ static __always_inline int aim(struct kmpi_rma_access *access, const struct plac
 		return kmpi_rma_sync_error("no access epoch is open for the target");
 	if (!size)
 		return MPI_SUCCESS;
-	if (place->displacement < 0 ||
-	    __builtin_mul_overflow(place->displacement, target->disp_unit, &offset))
+	if (place->displacement < 0 || ckd_mul(&offset, place->displacement, target->disp_unit))
 		return kmpi_mpi_error(MPI_ERR_DISP, "target_disp is %ld",
 				      (long)place->displacement);
 	remote = buffer_of(kmpi_rma_pointer(offset), place->count, place->type);
@@ -203,8 +203,7 @@ static __always_inline char *mapped_place(const struct place *place, uint64_t si
 	if (!target->is_mapped || !(target->is_open || win->is_fenced) || !size ||
 	    !place->type->is_contiguous || place->type->true_lb ||
 	    size != (uint64_t)place->count * place->type->size ||
-	    __builtin_mul_overflow(place->displacement, target->disp_unit, &offset) ||
-	    !fits(target, offset, size))
+	    ckd_mul(&offset, place->displacement, target->disp_unit) || !fits(target, offset, size))
 		return NULL;
 	return kmpi_rma_pointer(target->base + offset);
 }
@@ -454,7 +453,7 @@ int kmpi_call_fetch_and_op(const void *origin_addr, void *result_addr,
 			   struct kmpi_mpi_op *op, struct kmpi_mpi_win *win)
 {
 	struct place place = { win, target_rank, target_disp, 1, datatype };
-	struct kmpi_rma_action action = { 0 };
+	struct kmpi_rma_action action = {};
 	int error;
 
 	if (target_rank == MPI_PROC_NULL)

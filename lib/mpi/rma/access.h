@@ -132,7 +132,7 @@ int kmpi_rma_flush_all(struct kmpi_mpi_win *win);
 void kmpi_rma_pace(struct kmpi_mpi_win *win);
 
 /* Each returns an MPI code. */
-int kmpi_rma_check_assert(int assert, int allowed);
+int kmpi_rma_check_assert(int modes, int allowed);
 int kmpi_rma_sync_error(const char *complaint);
 
 #endif

@@ -8,11 +8,11 @@
 
 static const struct kmpi_data no_data;
 
-int kmpi_rma_check_assert(int assert, int allowed)
+int kmpi_rma_check_assert(int modes, int allowed)
 {
-	if (assert & ~allowed)
+	if (modes & ~allowed)
 		return kmpi_mpi_error(MPI_ERR_ASSERT, "assert is %#x, of which %#x does not apply",
-				      assert, assert & ~allowed);
+				      modes, modes & ~allowed);
 	return MPI_SUCCESS;
 }
 
@@ -21,11 +21,11 @@ int kmpi_rma_sync_error(const char *complaint)
 	return kmpi_mpi_error(MPI_ERR_RMA_SYNC, "%s", complaint);
 }
 
-int kmpi_call_win_fence(int assert, struct kmpi_mpi_win *win)
+int kmpi_call_win_fence(int modes, struct kmpi_mpi_win *win)
 {
 	const int alone = MPI_MODE_NOPRECEDE | MPI_MODE_NOSUCCEED;
-	int error = kmpi_rma_check_assert(assert, alone | MPI_MODE_NOSTORE | MPI_MODE_NOPUT |
-							  MPI_MODE_NOCHECK);
+	int error = kmpi_rma_check_assert(modes, alone | MPI_MODE_NOSTORE | MPI_MODE_NOPUT |
+							 MPI_MODE_NOCHECK);
 	int barrier_error;
 
 	if (error)
@@ -34,7 +34,7 @@ int kmpi_call_win_fence(int assert, struct kmpi_mpi_win *win)
 		return kmpi_rma_sync_error("another kind of epoch is open");
 	error = kmpi_rma_flush_all(win);
 	barrier_error = kmpi_coll_run(&win->comm->team, &KMPI_BARRIER_OF());
-	win->is_fenced = !(assert &MPI_MODE_NOSUCCEED);
+	win->is_fenced = !(modes & MPI_MODE_NOSUCCEED);
 	return kmpi_mpi_errno(error ? error : barrier_error);
 }
 
@@ -62,22 +62,22 @@ static void drop_group(struct kmpi_mpi_group **holder)
 	*holder = NULL;
 }
 
-static int expose_to(struct kmpi_rma_target *origin, int assert)
+static int expose_to(struct kmpi_rma_target *origin, int modes)
 {
 	int error = kmpi_peer_watch(kmpi_mpi_context, origin->peer);
 
 	origin->completes_due++;
-	if (error || assert & MPI_MODE_NOCHECK)
+	if (error || modes & MPI_MODE_NOCHECK)
 		return error;
 	return kmpi_send(origin->win->comm->core, origin->rank, kmpi_rma_tag(KMPI_RMA_POST_TAG),
 			 &no_data, 0);
 }
 
 /* This and the next call go on past a dead member, so that the survivors stay in step. */
-int kmpi_call_win_post(struct kmpi_mpi_group *group, int assert, struct kmpi_mpi_win *win)
+int kmpi_call_win_post(struct kmpi_mpi_group *group, int modes, struct kmpi_mpi_win *win)
 {
 	int error =
-		kmpi_rma_check_assert(assert, MPI_MODE_NOCHECK | MPI_MODE_NOSTORE | MPI_MODE_NOPUT);
+		kmpi_rma_check_assert(modes, MPI_MODE_NOCHECK | MPI_MODE_NOSTORE | MPI_MODE_NOPUT);
 
 	if (!error && win->exposure_group)
 		error = kmpi_rma_sync_error("an exposure epoch is open already");
@@ -86,16 +86,16 @@ int kmpi_call_win_post(struct kmpi_mpi_group *group, int assert, struct kmpi_mpi
 	if (error)
 		return error;
 	for (int i = 0; i < group->size; i++) {
-		int failure = expose_to(member(win, group, i), assert);
+		int failure = expose_to(member(win, group, i), modes);
 
 		error = error ?: failure;
 	}
 	return kmpi_mpi_errno(error);
 }
 
-int kmpi_call_win_start(struct kmpi_mpi_group *group, int assert, struct kmpi_mpi_win *win)
+int kmpi_call_win_start(struct kmpi_mpi_group *group, int modes, struct kmpi_mpi_win *win)
 {
-	int error = kmpi_rma_check_assert(assert, MPI_MODE_NOCHECK);
+	int error = kmpi_rma_check_assert(modes, MPI_MODE_NOCHECK);
 
 	if (!error && (win->access_group || win->locks || win->locks_all))
 		error = kmpi_rma_sync_error("an access epoch is open already");
@@ -107,7 +107,7 @@ int kmpi_call_win_start(struct kmpi_mpi_group *group, int assert, struct kmpi_mp
 		struct kmpi_rma_target *target = member(win, group, i);
 		int failure = 0;
 
-		if (!(assert &MPI_MODE_NOCHECK))
+		if (!(modes & MPI_MODE_NOCHECK))
 			failure = kmpi_recv(win->comm->core, target->rank,
 					    kmpi_rma_tag(KMPI_RMA_POST_TAG), &no_data, NULL);
 		target->is_open = !failure;

@@ -7,7 +7,6 @@
 #define KMPI_MPI_RMA_CONTROL_H
 
 #include <pthread.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 #define KMPI_RMA_CACHE_LINE 64
@@ -32,7 +31,7 @@ struct kmpi_rma_control {
 	 * MPI_Win_lock: a ticket lock, granted in order of arrival. Both words count exclusive
 	 * lockers in their low half and shared ones in the high half, so a carry harms neither.
 	 */
-	_Alignas(KMPI_RMA_CACHE_LINE) uint64_t arrivals;
+	alignas(KMPI_RMA_CACHE_LINE) uint64_t arrivals;
 	uint64_t departures;
 	/*
 	 * MPI_Win_lock_all takes remote locks in order of use, and so could deadlock in a queue
@@ -50,11 +49,11 @@ struct kmpi_rma_control {
 	 * Before the first of them, its width (4 or 8) is set in `lockless_widths` under the mutex,
 	 * and from then on every accumulate on such integers uses atomic instructions too.
 	 */
-	_Alignas(KMPI_RMA_CACHE_LINE) pthread_mutex_t mutex;
+	alignas(KMPI_RMA_CACHE_LINE) pthread_mutex_t mutex;
 	uint32_t lockless_widths;
 
 	/* By rank. Each is written by its origin, or else for it by this rank's server. */
-	_Alignas(KMPI_RMA_CACHE_LINE) struct kmpi_rma_origin_state origins[];
+	alignas(KMPI_RMA_CACHE_LINE) struct kmpi_rma_origin_state origins[];
 };
 
 void kmpi_rma_control_init(struct kmpi_rma_control *control);

@@ -92,11 +92,11 @@ static void lock_remotely(struct kmpi_rma_target *target)
 	kmpi_leave(kmpi_mpi_context);
 }
 
-static int open_epoch(struct kmpi_rma_target *target, enum kmpi_rma_lock_kind kind, int assert)
+static int open_epoch(struct kmpi_rma_target *target, enum kmpi_rma_lock_kind kind, int modes)
 {
 	target->is_open = true;
 	target->lock_kind = kind;
-	if (assert & MPI_MODE_NOCHECK)
+	if (modes & MPI_MODE_NOCHECK)
 		target->lock_state = KMPI_RMA_LOCK_ASSUMED;
 	else if (target->control)
 		return lock_locally(target);
@@ -158,10 +158,10 @@ static int unlock_targets(struct kmpi_rma_target *targets, int count)
 	return error;
 }
 
-int kmpi_call_win_lock(int lock_type, int rank, int assert, struct kmpi_mpi_win *win)
+int kmpi_call_win_lock(int lock_type, int rank, int modes, struct kmpi_mpi_win *win)
 {
 	struct kmpi_rma_target *target;
-	int error = kmpi_rma_check_assert(assert, MPI_MODE_NOCHECK);
+	int error = kmpi_rma_check_assert(modes, MPI_MODE_NOCHECK);
 
 	if (error || rank == MPI_PROC_NULL)
 		return error;
@@ -177,7 +177,7 @@ int kmpi_call_win_lock(int lock_type, int rank, int assert, struct kmpi_mpi_win 
 	error = open_epoch(target,
 			   lock_type == MPI_LOCK_EXCLUSIVE ? KMPI_RMA_EXCLUSIVE_LOCK :
 							     KMPI_RMA_SHARED_LOCK,
-			   assert);
+			   modes);
 	if (target->lock_state == KMPI_RMA_LOCK_WANTED)
 		lock_remotely(target);
 	return kmpi_mpi_errno(error);
@@ -202,9 +202,9 @@ int kmpi_call_win_unlock(int rank, struct kmpi_mpi_win *win)
 	return kmpi_mpi_errno(error);
 }
 
-int kmpi_call_win_lock_all(int assert, struct kmpi_mpi_win *win)
+int kmpi_call_win_lock_all(int modes, struct kmpi_mpi_win *win)
 {
-	int error = kmpi_rma_check_assert(assert, MPI_MODE_NOCHECK);
+	int error = kmpi_rma_check_assert(modes, MPI_MODE_NOCHECK);
 
 	if (error)
 		return error;
@@ -213,7 +213,7 @@ int kmpi_call_win_lock_all(int assert, struct kmpi_mpi_win *win)
 	settle_deferred_lock();
 	win->locks_all = true;
 	for (int rank = 0; rank < win->target_count; rank++) {
-		int failure = open_epoch(&win->targets[rank], KMPI_RMA_LOCK_OF_ALL, assert);
+		int failure = open_epoch(&win->targets[rank], KMPI_RMA_LOCK_OF_ALL, modes);
 
 		error = error ? error : failure;
 	}

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <search.h>
+#include <stdckdint.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -76,11 +77,10 @@ static bool covers_span(const struct kmpi_mpi_win *win, const struct kmpi_data *
 	const struct kmpi_shape *shape = kmpi_layout_root(layout);
 	int64_t first, last, low, high, bytes;
 
-	if (__builtin_mul_overflow(position / layout->size, layout->extent, &first) ||
-	    __builtin_mul_overflow((position + size - 1) / layout->size, layout->extent, &last) ||
-	    __builtin_add_overflow(MIN(first, last), shape->low, &low) ||
-	    __builtin_add_overflow(MAX(first, last), shape->high, &high) ||
-	    __builtin_sub_overflow(high, low, &bytes))
+	if (ckd_mul(&first, position / layout->size, layout->extent) ||
+	    ckd_mul(&last, (position + size - 1) / layout->size, layout->extent) ||
+	    ckd_add(&low, MIN(first, last), shape->low) ||
+	    ckd_add(&high, MAX(first, last), shape->high) || ckd_sub(&bytes, high, low))
 		return false;
 	return covers_in_one(win, (uintptr_t)data->base + low, bytes);
 }

@@ -192,8 +192,8 @@ static int deliver_edges(struct kmpi_mpi_comm *comm, const struct edge_list *lis
 static int attach_ends(struct kmpi_mpi_comm **comm, const struct parcels *in, bool is_weighted)
 {
 	struct kmpi_mpi_topology *graph;
-	int degrees[2] = { 0 };
-	long next[2] = { 0 };
+	int degrees[2] = {};
+	long next[2] = {};
 
 	for (size_t i = 0; i < in->total; i++)
 		degrees[in->ends[i].is_outgoing != 0]++;
@@ -238,7 +238,7 @@ int kmpi_call_dist_graph_create(struct kmpi_mpi_comm *comm_old, int n, const int
 				struct kmpi_mpi_comm **comm_dist_graph)
 {
 	const struct edge_list list = { n, sources, degrees, destinations, weights };
-	struct parcels out = { 0 }, in = { 0 };
+	struct parcels out = {}, in = {};
 	int error = check_edge_list(comm_old, &list);
 
 	if (!error)

@@ -32,7 +32,7 @@ static inline struct kmpi_data bytes_at(void *base, size_t size)
 
 static inline void meet(int peer)
 {
-	struct kmpi_data nothing = { 0 };
+	struct kmpi_data nothing = {};
 
 	CHECK_OK(kmpi_send(world, peer, MEETING_TAG, &nothing, 0));
 	CHECK_OK(kmpi_recv(world, peer, MEETING_TAG, &nothing, NULL));

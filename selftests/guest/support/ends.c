@@ -9,7 +9,7 @@
 
 int end_try_open(struct end *end, int rank, struct kmpi_setup *wishes)
 {
-	struct kmpi_setup plain = { 0 }, *setup = wishes ? wishes : &plain;
+	struct kmpi_setup plain = {}, *setup = wishes ? wishes : &plain;
 	int error = 0;
 
 	memset(end, 0, sizeof(*end));

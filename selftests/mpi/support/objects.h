@@ -4,7 +4,6 @@
 #define KMPI_SELFTESTS_OBJECTS_H
 
 #include <mpi.h>
-#include <stdbool.h>
 
 #include "selftests/mpi/support/classes.h"
 

@@ -5,7 +5,6 @@
  */
 #include <mpi.h>
 #include <signal.h>
-#include <stdbool.h>
 
 #include "selftests/check.h"
 

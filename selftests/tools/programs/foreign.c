@@ -16,7 +16,7 @@ __attribute__((visibility("default"))) char *sodium_bin2base64(char *const text,
 							       const unsigned char *const bytes,
 							       const size_t size, const int variant)
 {
-	__typeof__(sodium_bin2base64) *encode = dlsym(RTLD_NEXT, "sodium_bin2base64");
+	typeof(sodium_bin2base64) *encode = dlsym(RTLD_NEXT, "sodium_bin2base64");
 	struct kmpi_card card = {};
 
 	CHECK(size <= sizeof(card));

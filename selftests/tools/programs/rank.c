@@ -96,7 +96,7 @@ static void act(const char *action, const char *argument)
 	if (!strcmp(action, "fork"))
 		fork_and_meddle();
 	if (!strcmp(action, "system"))
-		CHECK_OK(system(argument));
+		CHECK_OK(system(argument)); /* NOLINT(bugprone-command-processor): under test */
 }
 
 int main(int argc, char **argv)

@@ -45,7 +45,7 @@ FIXTURE_TEARDOWN(engine)
 
 static inline struct call *start(struct node *node, struct kmpi_op op)
 {
-	return call_start(node, op, (struct call_options){ 0 });
+	return call_start(node, op, (struct call_options){});
 }
 
 static inline struct call *send_with(struct node *from, struct node *to, u64 tag, u64 size,

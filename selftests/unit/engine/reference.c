@@ -390,7 +390,7 @@ void reference_drop_comm(int rank, u32 comm)
 		if (letter->envelope.comm == comm && is_whole(letter))
 			move(letter, LETTER_DROPPED);
 	}
-	call_free(start(rank, op, (struct call_options){ 0 }));
+	call_free(start(rank, op, (struct call_options){}));
 }
 
 void reference_put_and_get(int from, int to, u64 size, u32 flags)

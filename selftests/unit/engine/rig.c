@@ -63,8 +63,8 @@ int __wrap_clock_gettime(clockid_t clock, struct timespec *now)
 	return 0;
 }
 
-__typeof__(kmpi_layout_pack) __real_kmpi_layout_pack;
-__typeof__(kmpi_layout_unpack) __real_kmpi_layout_unpack;
+typeof(kmpi_layout_pack) __real_kmpi_layout_pack;
+typeof(kmpi_layout_unpack) __real_kmpi_layout_unpack;
 
 int __wrap_kmpi_layout_pack(const struct kmpi_layout *layout, u64 base, u64 offset, void *to,
 			    u64 size)
@@ -305,7 +305,7 @@ static void stop_node(struct node *node)
 
 void rig_stop(void)
 {
-	rig.observer = (struct observer){ 0 };
+	rig.observer = (struct observer){};
 	for (int rank = 0; rank < rig.node_count; rank++)
 		stop_node(&rig.nodes[rank]);
 	rig.node_count = 0;

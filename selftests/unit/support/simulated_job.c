@@ -108,7 +108,7 @@ bool simulated_job_run(struct simulated_traffic *traffic)
 {
 	int pairs = job_size * job_size;
 
-	*traffic = (struct simulated_traffic){ 0 };
+	*traffic = (struct simulated_traffic){};
 	for (bool moved = true; moved;) {
 		int first = (int)(random() % pairs), step = random() % 2 ? 1 : pairs - 1;
 

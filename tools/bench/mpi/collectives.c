@@ -150,10 +150,8 @@ static long persistent(size_t size, long rounds)
 }
 #endif
 
-#define ROW(name, sizes, run, kind, blocks)                            \
-	{                                                              \
-		name, ALL, sizes, run, kind, blocks, set_up, tear_down \
-	}
+#define ROW(name, sizes, run, kind, blocks) \
+	{ name, ALL, sizes, run, kind, blocks, set_up, tear_down }
 #define OF_BLOCKS(name, kind)                              \
 	ROW(name, BLOCK_SIZES, blocking, kind, EACH_RANK), \
 		ROW("i" name, "8,65536", nonblocking, kind, EACH_RANK)

@@ -112,10 +112,7 @@ static long pack_and_unpack(size_t size, long rounds)
 	return rounds;
 }
 
-#define SHAPE(name, run, shape)                                              \
-	{                                                                    \
-		name, PAIR, SIZES, run, shape, DEPTH, create_type, free_type \
-	}
+#define SHAPE(name, run, shape) { name, PAIR, SIZES, run, shape, DEPTH, create_type, free_type }
 
 const struct row datatype_rows[] = {
 	SHAPE("type-column", ping_pong, COLUMN),

@@ -83,10 +83,8 @@ static long write_new_file(size_t size, long rounds)
 	return rounds;
 }
 
-#define ROW(name, run, kind)                                                         \
-	{                                                                            \
-		name, ALL, "4096,65536,1048576", run, kind, 1, open_file, close_file \
-	}
+#define ROW(name, run, kind) \
+	{ name, ALL, "4096,65536,1048576", run, kind, 1, open_file, close_file }
 
 const struct row file_rows[] = {
 	ROW("write-all", access_repeatedly, WRITE_ALL),

@@ -139,11 +139,8 @@ static long post_and_access(size_t size, long rounds)
 	return rounds;
 }
 
-#define ROW(name, scope, sizes, run, kind)                                                \
-	{                                                                                 \
-		name, scope, sizes, run, kind, (kind)&STREAM ? WINDOW : 1, create_window, \
-			free_window                                                       \
-	}
+#define ROW(name, scope, sizes, run, kind) \
+	{ name, scope, sizes, run, kind, (kind) & STREAM ? WINDOW : 1, create_window, free_window }
 #define FLUSHED(name, sizes, kind) ROW(name, PAIR, sizes, access_and_flush, kind)
 
 const struct row window_rows[] = {
