@@ -12,7 +12,7 @@
 
 /* Every version of kmpi opens a card like this. */
 struct kmpi_card_head {
-	char magic[4];
+	[[gnu::nonstring]] char magic[4];
 	u8 version;
 	u8 is_big_endian;
 };
