@@ -19,8 +19,7 @@ static struct {
 	struct kmpi_comm *comm;
 	struct kmpi_request *listener;
 	bool *is_announced; /* by peer */
-	struct kmpi_task
-		crier; /* `run` is set from when it is handed to the library until it runs */
+	struct kmpi_task crier; /* `run` is set while the library has it */
 } alarms;
 
 static const struct kmpi_data nothing;
@@ -50,7 +49,7 @@ static void hear(struct kmpi_request *request, void *context)
 	kmpi_request_free(context, request);
 }
 
-void kmpi_alarm_listen(struct kmpi_context *context)
+static void start_listening(struct kmpi_context *context)
 {
 	kmpi_enter(context);
 	if (!alarms.long_waits++)
@@ -58,7 +57,7 @@ void kmpi_alarm_listen(struct kmpi_context *context)
 	kmpi_leave(context);
 }
 
-void kmpi_alarm_stop_listening(struct kmpi_context *context)
+static void stop_listening(struct kmpi_context *context)
 {
 	kmpi_enter(context);
 	if (!--alarms.long_waits && alarms.listener) {
@@ -68,7 +67,7 @@ void kmpi_alarm_stop_listening(struct kmpi_context *context)
 	kmpi_leave(context);
 }
 
-bool kmpi_alarm_is_overdue(uint64_t *since_ms)
+static bool is_overdue(uint64_t *since_ms)
 {
 	struct timespec now;
 	uint64_t now_ms;
@@ -78,6 +77,21 @@ bool kmpi_alarm_is_overdue(uint64_t *since_ms)
 	if (!*since_ms)
 		*since_ms = now_ms;
 	return now_ms - *since_ms >= PATIENCE_MS;
+}
+
+void kmpi_alarm_vigil_keep(struct kmpi_context *context, struct kmpi_alarm_vigil *vigil)
+{
+	if (vigil->is_listening || !is_overdue(&vigil->since_ms))
+		return;
+	vigil->is_listening = true;
+	start_listening(context);
+}
+
+void kmpi_alarm_vigil_end(struct kmpi_context *context, struct kmpi_alarm_vigil *vigil)
+{
+	if (vigil->is_listening)
+		stop_listening(context);
+	*vigil = (struct kmpi_alarm_vigil){};
 }
 
 struct short_wait {
@@ -90,7 +104,7 @@ static bool is_over_or_overdue(void *argument)
 {
 	struct short_wait *wait = argument;
 
-	return wait->is_over(wait->argument) || kmpi_alarm_is_overdue(&wait->since_ms);
+	return wait->is_over(wait->argument) || is_overdue(&wait->since_ms);
 }
 
 bool kmpi_alarm_wait_briefly(struct kmpi_context *context, bool (*is_over)(void *argument),
@@ -105,9 +119,9 @@ void kmpi_alarm_wait(struct kmpi_context *context, int peer, bool (*is_over)(voi
 {
 	if (kmpi_alarm_wait_briefly(context, is_over, argument))
 		return;
-	kmpi_alarm_listen(context);
+	start_listening(context);
 	kmpi_wait_for_peer(context, peer, is_over, argument);
-	kmpi_alarm_stop_listening(context);
+	stop_listening(context);
 }
 
 static bool cry(struct kmpi_task *task);

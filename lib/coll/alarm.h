@@ -16,12 +16,17 @@ void kmpi_alarm_put(struct kmpi_context *context);
 
 /*
  * A wildcard receive slows every other message a little, so a rank listens only during a wait that
- * has grown long. These calls nest.
+ * has grown long. This is such a wait, for one that polls. It starts out as zeroes.
  */
-void kmpi_alarm_listen(struct kmpi_context *context);
-void kmpi_alarm_stop_listening(struct kmpi_context *context);
-/* Whether a wait has grown long. `since_ms` is its own, and starts out as 0. */
-bool kmpi_alarm_is_overdue(uint64_t *since_ms);
+struct kmpi_alarm_vigil {
+	uint64_t since_ms;
+	bool is_listening;
+};
+
+/* Called at each poll. */
+void kmpi_alarm_vigil_keep(struct kmpi_context *context, struct kmpi_alarm_vigil *vigil);
+/* Leaves it ready for another wait. */
+void kmpi_alarm_vigil_end(struct kmpi_context *context, struct kmpi_alarm_vigil *vigil);
 
 /* Waits until it is over, and returns true, or until the wait has grown long. */
 bool kmpi_alarm_wait_briefly(struct kmpi_context *context, bool (*is_over)(void *argument),

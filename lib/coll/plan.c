@@ -27,8 +27,7 @@ static struct {
 	struct kmpi_task task;
 	struct kmpi_context *context; /* set while the task runs */
 	unsigned int known_failures;
-	uint64_t since_ms;
-	bool is_listening;
+	struct kmpi_alarm_vigil vigil;
 } running;
 
 static bool look_for_failures(struct kmpi_task *task)
@@ -40,10 +39,7 @@ static bool look_for_failures(struct kmpi_task *task)
 		running.context = NULL;
 		return true;
 	}
-	if (!running.is_listening && kmpi_alarm_is_overdue(&running.since_ms)) {
-		running.is_listening = true;
-		kmpi_alarm_listen(running.context);
-	}
+	kmpi_alarm_vigil_keep(running.context, &running.vigil);
 	if (failures == running.known_failures)
 		return false;
 	running.known_failures = failures;
@@ -68,12 +64,8 @@ static void add_running(struct kmpi_plan *plan)
 static void remove_running(struct kmpi_plan *plan)
 {
 	LIST_REMOVE(plan, link);
-	if (!LIST_EMPTY(&running.plans))
-		return;
-	if (running.is_listening)
-		kmpi_alarm_stop_listening(running.context);
-	running.is_listening = false;
-	running.since_ms = 0;
+	if (LIST_EMPTY(&running.plans))
+		kmpi_alarm_vigil_end(running.context, &running.vigil);
 }
 
 static void advance(struct kmpi_plan *plan, bool in_application);

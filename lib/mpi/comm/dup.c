@@ -15,8 +15,7 @@ struct duplication {
 	struct kmpi_mpi_comm *original; /* held */
 	struct kmpi_mpi_comm *copy; /* held */
 	struct kmpi_request *request;
-	uint64_t since_ms;
-	bool is_listening;
+	struct kmpi_alarm_vigil vigil;
 };
 
 static int allocate_like(struct kmpi_mpi_comm *comm, struct kmpi_mpi_comm **copy)
@@ -89,14 +88,10 @@ static bool advance_duplication(struct kmpi_task *task)
 	struct duplication *duplication = (struct duplication *)task;
 	struct kmpi_request *request = duplication->request;
 
-	if (!duplication->is_listening && kmpi_alarm_is_overdue(&duplication->since_ms)) {
-		duplication->is_listening = true;
-		kmpi_alarm_listen(kmpi_mpi_context);
-	}
+	kmpi_alarm_vigil_keep(kmpi_mpi_context, &duplication->vigil);
 	if (!kmpi_mpi_exchange_advance(&duplication->exchange))
 		return false;
-	if (duplication->is_listening)
-		kmpi_alarm_stop_listening(kmpi_mpi_context);
+	kmpi_alarm_vigil_end(kmpi_mpi_context, &duplication->vigil);
 	request->status.error = connect_copy(duplication->copy, &duplication->exchange);
 	kmpi_mpi_object_put(&duplication->copy->object);
 	kmpi_mpi_object_put(&duplication->original->object);
