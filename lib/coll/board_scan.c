@@ -111,12 +111,13 @@ static uint64_t chain_piece_bytes(const struct kmpi_board *board)
 bool kmpi_board_scan(struct kmpi_schedule *schedule, struct kmpi_board *board,
 		     struct kmpi_vector vector, bool is_exclusive)
 {
-	uint64_t piece = chain_piece_bytes(board);
+	uint64_t piece;
 
 	if (vector.size * (board->party->size - 1) <= KMPI_BOARD_PIECE_BYTES) {
 		scan_whole(schedule, board, vector, is_exclusive);
 		return true;
 	}
+	piece = chain_piece_bytes(board);
 	if (schedule->reduction->element_size > piece)
 		return false;
 	piece = kmpi_whole_elements(schedule, piece);

@@ -114,7 +114,6 @@ int kmpi_team_prepare(struct kmpi_team *team)
 	state->context = kmpi_comm_context(team->comm);
 	state->all = whole_party(team->comm);
 	state->base_tag = KMPI_TAG_PRIVATE;
-	state->failed_peer = -1;
 	if (team->remote) {
 		state->remote = whole_party(team->remote);
 		state->base_tag |= TAG_INTER;
@@ -149,25 +148,21 @@ void kmpi_team_exit(struct kmpi_team *team)
 	team->state = NULL;
 }
 
-static int failed_member(struct kmpi_context *context, const struct kmpi_party *party)
+static bool has_failed_member(struct kmpi_context *context, const struct kmpi_party *party)
 {
 	for (int rank = 0; rank < party->size; rank++) {
-		int peer = kmpi_comm_peer(party->comm, rank);
-
-		if (kmpi_alarm_check(context, peer))
-			return peer;
+		if (kmpi_alarm_check(context, kmpi_comm_peer(party->comm, rank)))
+			return true;
 	}
-	return -1;
+	return false;
 }
 
 void kmpi_team_find_failure(struct kmpi_team_state *team)
 {
 	kmpi_enter(team->context);
 	team->known_failures = kmpi_alarm_failure_count(team->context);
-	if (team->failed_peer < 0)
-		team->failed_peer = failed_member(team->context, &team->all);
-	if (team->failed_peer < 0)
-		team->failed_peer = failed_member(team->context, &team->remote);
+	team->has_failed = team->has_failed || has_failed_member(team->context, &team->all) ||
+			   has_failed_member(team->context, &team->remote);
 	kmpi_leave(team->context);
 }
 

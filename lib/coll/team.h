@@ -38,8 +38,8 @@ struct kmpi_team_state {
 	struct kmpi_nodes *nodes; /* or NULL */
 	uint64_t base_tag; /* of blocking calls */
 	uint64_t plan_count;
-	unsigned int known_failures; /* in the whole job, when `failed_peer` was found */
-	int failed_peer;
+	unsigned int known_failures; /* in the whole job, when `has_failed` was last settled */
+	bool has_failed;
 };
 
 int kmpi_team_prepare(struct kmpi_team *team);
@@ -53,7 +53,7 @@ static inline bool kmpi_team_has_failed(struct kmpi_team_state *team)
 {
 	if (team->known_failures != kmpi_alarm_failure_count(team->context))
 		kmpi_team_find_failure(team);
-	return team->failed_peer >= 0;
+	return team->has_failed;
 }
 
 static inline int kmpi_party_comm_rank(const struct kmpi_party *party, int rank)
