@@ -173,7 +173,7 @@ void kmpi_rx_copy(struct kmpi_rx *rx, const void *bytes, u32 size);
 void kmpi_rx_end(struct kmpi_link *link, struct kmpi_rx *rx);
 void kmpi_rx_abandon(struct kmpi_link *link, struct kmpi_rx *rx);
 
-/* Keeps the work of a DATA frame, sent or received, from completing while a device has its buffer. */
+/* Keeps a work from completing while a frame, a link or a device has its buffer. */
 struct kmpi_work *kmpi_work_hold(struct kmpi_work *work);
 void kmpi_work_release(struct kmpi_engine *engine, struct kmpi_work *held);
 

@@ -96,8 +96,7 @@ void kmpi_frame_borrow(struct kmpi_frame *frame, struct kmpi_work *work, u32 siz
 		return;
 	frame->payload = work->buffer;
 	frame->offset = work->moved;
-	frame->work = work;
-	work->holds++;
+	frame->work = kmpi_work_hold(work);
 	work->moved += size;
 }
 

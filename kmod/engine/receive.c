@@ -47,8 +47,7 @@ static void answer_offer(struct kmpi_peer *peer, struct kmpi_work *work, u32 siz
 	work->length = wanted;
 	if (wanted && !size && work->remote_address && link && link->ops->pull &&
 	    !work->buffer.layout && !work->buffer.local) {
-		work->holds++;
-		link->ops->pull(link, work);
+		link->ops->pull(link, kmpi_work_hold(work));
 		return;
 	}
 	kmpi_outbox_add(work, KMPI_FRAME_MATCHED);
@@ -368,8 +367,7 @@ int kmpi_receive_data_begin(struct kmpi_peer *peer, struct kmpi_rx *rx)
 	if (!work || !work->is_inbound || !size || offset > work->length ||
 	    size > work->length - offset)
 		return -EPROTO;
-	work->holds++;
-	rx->work = work;
+	rx->work = kmpi_work_hold(work);
 	rx->sink = work->buffer;
 	rx->offset = offset;
 	rx->keep = rx->size;
