@@ -22,7 +22,6 @@ from .table import (
 )
 
 BANNER = "/* Generated from lib/mpi/table. */"
-COLLECTIVE_COUNTS = {"sendtype": "sendcount", "recvtype": "recvcount", "datatype": "count"}
 OWNERS = ("comm", "win", "file", "session")
 
 
@@ -81,16 +80,6 @@ class Entry:
             return owner
         return None if self.row.name == "Errhandler_free" else self.first_input("errhandler")
 
-    def count_of(self, datatype: Argument) -> str | None:
-        """The argument that counts this datatype's elements in a buffer."""
-        lengths = (item.length or "" for item in self.row.arguments if item.kind == "buffer")
-        pairs = (length.partition("*") for length in lengths)
-        counts = {name: count for count, _, name in pairs}
-        names = {item.name for item in self.row.arguments if not item.is_array}
-        if "forms" in self.row.flags and "op" not in names:
-            counts = {name: count for name, count in COLLECTIVE_COUNTS.items() if count in names}
-        return counts.get(datatype.name)
-
     def require(self, argument: Argument, condition: str = "") -> None:
         if argument.checked:
             failure = f'kmpi_mpi_null_argument("{argument.name}")'
@@ -114,7 +103,7 @@ class Entry:
             self.store(argument, f"kmpi_mpi_{handle}_handle({local})")
         if argument.direction == "out":
             return
-        if count := self.count_of(argument):
+        if count := self.row.count_of(argument.name):
             find = f"({find} ?: kmpi_mpi_type_of_nothing({value}, {count}))"
         if not argument.checked:
             self.before += [f"{local} = {find};"] if find else []

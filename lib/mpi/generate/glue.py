@@ -55,8 +55,8 @@ class Glue:
         self.before.append(f"struct kmpi_fortran_section {name}_c = kmpi_fortran_section({name});")
         self.after.append(f"kmpi_fortran_section_end(&{name}_c, {int(argument.is_output)});")
         start = f"if ({name}_c.strided && !error) error = kmpi_fortran_section"
-        # The broadcasts check their own buffer, so their rows give it no length.
-        length = "count*datatype" if "bcast" in self.procedure.name.lower() else argument.length
+        count = self.procedure.row.count_of("datatype")
+        length = argument.length or (count and f"{count}*datatype")
         if not self.outlives_call():
             self.before.append(f"{start}_copy(&{name}_c);")
         elif not length or self.find("partitions"):

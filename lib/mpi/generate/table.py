@@ -11,6 +11,9 @@ SOURCES = Path("lib/mpi")
 TABLE = SOURCES / "table"
 STANDARD, MPICH = ABIS = ("standard", "mpich")
 
+# The collectives check their own buffers, so their rows give those no length.
+COLLECTIVE_COUNTS = {"sendtype": "sendcount", "recvtype": "recvcount", "datatype": "count"}
+
 # Each kind of handle: its C type, and the class of error that a bad one raises.
 HANDLES = {
     "comm": ("MPI_Comm", "MPI_ERR_COMM"),
@@ -124,6 +127,16 @@ class Row:
 
     def flag_value(self, prefix: str) -> str | None:
         return next((flag[len(prefix) :] for flag in self.flags if flag.startswith(prefix)), None)
+
+    def count_of(self, datatype: str) -> str | None:
+        """The argument that counts this datatype's elements in a buffer."""
+        lengths = (item.length or "" for item in self.arguments if item.kind == "buffer")
+        pairs = (length.partition("*") for length in lengths)
+        counts = {name: count for count, _, name in pairs}
+        names = {item.name for item in self.arguments if not item.is_array}
+        if "forms" in self.flags and "op" not in names:
+            counts = {name: count for name, count in COLLECTIVE_COUNTS.items() if count in names}
+        return counts.get(datatype)
 
     @cached_property
     def result(self) -> str | None:
