@@ -42,7 +42,7 @@ ZERO_UNIONS = $(if $(findstring clang,$(CC)),,-fzero-init-padding-bits=unions)
 ALL_LDFLAGS := -pthread -Wl,--as-needed,--enable-new-dtags,-z,relro $(SANITIZE_FLAGS) $(CFLAGS) \
 	$(LDFLAGS)
 
-ifneq ($(filter 1,$(V))$(findstring s,$(firstword -$(MAKEFLAGS))),)
+ifneq ($(filter 1,$(V))$(findstring s,$(filter-out -%,$(firstword $(MAKEFLAGS)))),)
 step = mkdir -p $(@D) &&
 else
 step = @printf '  %-7s %s\n' $(1) $@ && mkdir -p $(@D) &&
