@@ -50,8 +50,9 @@ class Contender:
         if self.program.exists() and self.program.stat().st_mtime > newest:
             return
         self.program.parent.mkdir(parents=True, exist_ok=True)
-        command = [*self.compiler, "-O2", "-pthread", f"-I{TOP}", *map(str, self.sources), "-lm"]
-        compilers = {"MPICH_CC": "cc", "OMPI_CC": "cc"}
+        flags = ["-std=gnu23", "-O2", "-pthread", f"-I{TOP}"]
+        command = [*self.compiler, *flags, *map(str, self.sources), "-lm"]
+        compilers = dict.fromkeys(("KMPI_CC", "MPICH_CC", "OMPI_CC"), os.environ.get("CC", "cc"))
         if subprocess.run([*command, "-o", self.program], env=os.environ | compilers).returncode:
             sys.exit(f"bench: {self.name} cannot build the benchmark")
 
