@@ -8,6 +8,8 @@ kmpirun=("$BUILD/bin/kmpirun" -timeout 600)
 traffic=selftests/mpi/random_traffic
 units=(selftests/unit/engine_*.c selftests/unit/layout.c)
 jobs=("$traffic" selftests/mpi/{pt2pt,datatype,coll_cases})
+# In these clang is stricter than GCC, which judges the same source in every other build.
+flags="-O1 -Qunused-arguments -Wno-pass-failed -Wno-missing-field-initializers -Wno-sign-compare"
 
 # fetch_libsodium DEBIAN_ARCH FOLDER: with lists of its own, so the system gains no architecture.
 fetch_libsodium() (
@@ -57,8 +59,8 @@ for arch; do
 	programs=("${units[@]%.c}" "${jobs[@]}")
 
 	[ -e "$libraries/libsodium.so" ] || fetch_libsodium "${arch/aarch64/arm64}" "$root"
-	make -s BUILD="$out" CC="$CLANG --target=$arch-linux-gnu" UNIT_SANITIZE= CFLAGS=-O1 \
-		CPPFLAGS="-isystem $root/usr/include" \
+	make -s BUILD="$out" CC="$CLANG --target=$arch-linux-gnu" UNIT_SANITIZE= \
+		CFLAGS="$flags" CPPFLAGS="-isystem $root/usr/include" \
 		LDFLAGS="-fuse-ld=lld -L$libraries -Wl,-rpath-link,$libraries" "${programs[@]/#/$out/}"
 	for unit in "${units[@]%.c}"; do
 		quietly "${qemu[@]}" "$out/$unit"
