@@ -37,9 +37,12 @@ void kmpi_combine_all(struct kmpi_schedule *schedule, char *out, const char *con
 		kmpi_schedule_copy(schedule, kmpi_bytes(out, size), kmpi_bytes(operands[0], size));
 		return;
 	}
-	combine_range(schedule, out,
-		      count > 2 ? kmpi_schedule_scratch(schedule, depth * size) : NULL, operands,
-		      count, size);
+	if (count == 2) {
+		kmpi_schedule_combine(schedule, out, operands[0], operands[1], size);
+		return;
+	}
+	combine_range(schedule, out, kmpi_schedule_scratch(schedule, depth * size), operands, count,
+		      size);
 	schedule->scratch.mark = mark;
 }
 
