@@ -190,6 +190,10 @@ void kmpi_alarm_put(struct kmpi_context *context)
 {
 }
 
+void kmpi_alarm_vigil_end(struct kmpi_context *context, struct kmpi_alarm_vigil *vigil)
+{
+}
+
 void kmpi_enter(struct kmpi_context *context)
 {
 }
