@@ -22,9 +22,10 @@ static int rank;
 static void first_send_arrives_while_its_sender_computes(void)
 {
 	MPI_Request request;
-	char *mark;
+	char *mark, *draft;
 
 	CHECK(asprintf(&mark, "%s/arrived", getenv("VM_SHARED")) > 0);
+	CHECK(asprintf(&draft, "%s.draft", mark) > 0);
 	if (rank == 0) {
 		MPI_Isend(expected, 100000, MPI_BYTE, 1, 0, WORLD, &request);
 		AWAIT(!unlink(mark), usleep(20000));
@@ -32,8 +33,11 @@ static void first_send_arrives_while_its_sender_computes(void)
 	} else {
 		MPI_Recv(buffer, 100000, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
 		CHECK_OK(memcmp(buffer, expected, 100000));
-		CHECK_OK(close(creat(mark, 0666)));
+		/* Over 9P, creat() fails if the other node removes the file before it returns. */
+		CHECK_OK(close(creat(draft, 0666)));
+		CHECK_OK(rename(draft, mark));
 	}
+	free(draft);
 	free(mark);
 }
 
