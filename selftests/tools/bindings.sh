@@ -20,6 +20,9 @@ echo '#include <mpi.h>' >"$TMPDIR/header.c"
 expect 0 '' kmpicc -std=c89 -pedantic -Wall -Werror -fsyntax-only "$TMPDIR/header.c"
 expect 0 '' kmpicxx -xc++ -std=c++98 -pedantic -Wall -Werror -fsyntax-only "$TMPDIR/header.c"
 
+expect 0 '' kmpicc -DMPI_Type_struct=MPI_Type_create_struct '-DMPI_Type_lb(type,lb)=0' -Wall -Werror \
+	-fsyntax-only "$TMPDIR/header.c"
+
 fatal=$BUILD/selftests/tools/programs/fatal
 expect 6 'rank 0: MPI_Send: dest is 9' kmpirun -n 1 "$fatal" rank
 expect 16 'MPI_Comm_rank: called before MPI_Init' "$fatal" early

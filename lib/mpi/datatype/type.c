@@ -239,9 +239,8 @@ MPI_Aint kmpi_call_aint_diff(MPI_Aint addr1, MPI_Aint addr2)
 	return (MPI_Aint)((uintptr_t)addr1 - (uintptr_t)addr2);
 }
 
-/* Removed in MPI 3, but still in programs built for MPICH. */
+/* Removed in MPI 3, but still in old programs. */
 
-#ifndef MPI_ABI_VERSION
 int kmpi_call_type_extent(struct kmpi_mpi_type *datatype, MPI_Aint *extent)
 {
 	*extent = datatype->extent;
@@ -259,4 +258,3 @@ int kmpi_call_type_ub(struct kmpi_mpi_type *datatype, MPI_Aint *displacement)
 	*displacement = datatype->lb + datatype->extent;
 	return MPI_SUCCESS;
 }
-#endif

@@ -240,10 +240,10 @@ def write_entry(row: Row, large: bool, built: bool) -> str:
         body = Entry(row, large).body(built)
     alias = f'{row.prototype(large)} __attribute__((weak, alias("P{row.c_name(large)}")));'
     text = "\n".join([row.prototype(large, "P"), "{", *(f"\t{line}" for line in body), "}", alias])
-    if "mpix" in row.flags:
-        text = f"#pragma GCC visibility push(default)\n{text}\n#pragma GCC visibility pop"
-    only_mpich = {"mpich", "mpix"} & set(row.flags)
-    return f"#ifndef MPI_ABI_VERSION\n{text}\n#endif" if only_mpich else text
+    if "mpix" not in row.flags:
+        return text
+    text = f"#pragma GCC visibility push(default)\n{text}\n#pragma GCC visibility pop"
+    return f"#ifndef MPI_ABI_VERSION\n{text}\n#endif"
 
 
 def write_entries(chapter: Chapter, implementations: dict[str, Path]) -> str:

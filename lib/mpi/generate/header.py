@@ -3,7 +3,7 @@
 
 from string import Template
 
-from .table import HANDLES, MPICH, TABLE, Chapter, Constant, read_callbacks, read_constants
+from .table import HANDLES, MPICH, TABLE, Chapter, Constant, Row, read_callbacks, read_constants
 
 TOOL_HANDLES = (
     "enum",
@@ -47,6 +47,13 @@ def definition(constant: Constant) -> str:
     return f"#define {constant.name} {value}"
 
 
+def declare(row: Row) -> str:
+    """A program may have made a macro of a removed call, for libraries that lack it."""
+    names = [(large, prefix) for large in row.variants for prefix in ("", "P")]
+    text = "\n".join(f"{row.prototype(*name)};" for name in names)
+    return f"#ifndef {row.c_name(False)}\n{text}\n#endif" if "removed" in row.flags else text
+
+
 def write_header(chapters: list[Chapter], abi: str) -> str:
     constants = [item for item in read_constants(abi) if not item.fortran_only]
     definitions = [definition(item) for item in constants if item.c_type not in ENUMERATIONS]
@@ -56,13 +63,7 @@ def write_header(chapters: list[Chapter], abi: str) -> str:
     prototypes = []
     for chapter in chapters:
         prototypes.append(f"\n/* {chapter.title} */")
-        prototypes += [
-            f"{row.prototype(large, prefix)};"
-            for row in chapter.rows
-            if "mpix" not in row.flags and (abi == MPICH or "mpich" not in row.flags)
-            for large in row.variants
-            for prefix in ("", "P")
-        ]
+        prototypes += [declare(row) for row in chapter.rows if "mpix" not in row.flags]
     if abi == MPICH:
         prototypes.append("\nMPI_Copy_function MPIR_Dup_fn;")
     return Template((TABLE / "mpi.h.in").read_text()).substitute(

@@ -9,7 +9,7 @@ HEADING = "| chapter | functions | missing |\n"
 
 
 def table_row(chapter: Chapter, implementations: dict[str, Path]) -> str:
-    rows = [row for row in chapter.rows if not {"mpich", "mpix"} & set(row.flags)]
+    rows = [row for row in chapter.rows if not {"removed", "mpix"} & set(row.flags)]
     missing = [f"`{row.c_name(False)}`" for row in rows if not is_built(row, implementations)]
     return f"| {chapter.title} | {len(rows)} | {', '.join(missing)} |\n" if rows else ""
 
